@@ -23,7 +23,7 @@ groups:
           severity: critical
         annotations:
           summary: "NodePool {{ $labels.pool_namespace }}/{{ $labels.pool }} lacks its user data in S3"
-          description: "No new node of that revision can join. For the object and the mend: nodepool status -n {{ $labels.pool_namespace }} {{ $labels.pool }}"
+          description: "No new node of that revision can join. For the object and the fix: nodepool status -n {{ $labels.pool_namespace }} {{ $labels.pool }}"
 
       # Every teardown is blocked for as long as its nodes take to drain.
       - alert: NodePoolDeletionBlocked

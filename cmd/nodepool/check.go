@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/crossplane-contrib/nodepool/internal/manifest"
-	"github.com/crossplane-contrib/nodepool/internal/preview"
-	"github.com/crossplane-contrib/nodepool/internal/report"
+	"github.com/crossplane-contrib/nodepool/internal/cli/manifest"
+	"github.com/crossplane-contrib/nodepool/internal/cli/preview"
+	"github.com/crossplane-contrib/nodepool/internal/cli/report"
 )
 
 type validateCommand struct {

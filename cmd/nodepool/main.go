@@ -14,8 +14,8 @@ import (
 	"github.com/posener/complete"
 	"github.com/willabides/kongplete"
 
-	"github.com/crossplane-contrib/nodepool/internal/preview"
-	"github.com/crossplane-contrib/nodepool/internal/report"
+	"github.com/crossplane-contrib/nodepool/internal/cli/preview"
+	"github.com/crossplane-contrib/nodepool/internal/cli/report"
 	"github.com/crossplane-contrib/nodepool/internal/version"
 )
 

@@ -12,8 +12,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/crossplane-contrib/nodepool/internal/preview"
-	"github.com/crossplane-contrib/nodepool/test/tool"
+	"github.com/crossplane-contrib/nodepool/internal/cli/preview"
+	"github.com/crossplane-contrib/nodepool/test/harness/tool"
 )
 
 const marker = "s3cr3t-marker"

@@ -8,9 +8,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/crossplane-contrib/nodepool/internal/manifest"
-	"github.com/crossplane-contrib/nodepool/internal/preview"
-	"github.com/crossplane-contrib/nodepool/internal/report"
+	"github.com/crossplane-contrib/nodepool/internal/cli/manifest"
+	"github.com/crossplane-contrib/nodepool/internal/cli/preview"
+	"github.com/crossplane-contrib/nodepool/internal/cli/report"
 )
 
 type namespaceFlag struct {

@@ -8,9 +8,9 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/crossplane-contrib/nodepool/internal/preview"
-	"github.com/crossplane-contrib/nodepool/internal/report"
-	"github.com/crossplane-contrib/nodepool/internal/setup"
+	"github.com/crossplane-contrib/nodepool/internal/cli/preview"
+	"github.com/crossplane-contrib/nodepool/internal/cli/report"
+	"github.com/crossplane-contrib/nodepool/internal/cli/setup"
 )
 
 type setupCommand struct {

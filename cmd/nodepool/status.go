@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/crossplane-contrib/nodepool/internal/live"
-	"github.com/crossplane-contrib/nodepool/internal/report"
+	"github.com/crossplane-contrib/nodepool/internal/cli/live"
+	"github.com/crossplane-contrib/nodepool/internal/cli/report"
 )
 
 type statusCommand struct {
@@ -44,8 +44,8 @@ func (cmd statusCommand) Run(c *console) error {
 		return fmt.Errorf("there is no pool %q in %s, and nothing is left of one", cmd.Pool, where)
 	case cmd.Output == "json":
 		return c.write(report.JSON(struct {
-			Pools []*live.Pool `json:"pools"`
-		}{append([]*live.Pool{}, pools...)}))
+			Pools []*live.Summary `json:"pools"`
+		}{append([]*live.Summary{}, pools...)}))
 	case len(pools) == 0:
 		c.warn("there is no pool in " + where)
 	}

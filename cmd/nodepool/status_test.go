@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/yaml"
 
-	"github.com/crossplane-contrib/nodepool/internal/live"
+	"github.com/crossplane-contrib/nodepool/internal/cli/live"
 )
 
 // serveCluster lists testdata/cluster.yaml, and returns the flag that leads there.
@@ -79,7 +79,7 @@ func TestStatusChoosesPools(t *testing.T) {
 		{forbidden: "nodepools", status: 1},
 	} {
 		status, stdout, stderr := nodepool("status -o json " + tc.args + serveCluster(t, tc.forbidden))
-		var out struct{ Pools []live.Pool }
+		var out struct{ Pools []live.Summary }
 		if err := json.Unmarshal([]byte(stdout), &out); err != nil && status == 0 {
 			t.Fatal(err)
 		}

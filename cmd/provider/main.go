@@ -26,9 +26,9 @@ import (
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
-	"github.com/crossplane-contrib/nodepool/internal/aws"
-	"github.com/crossplane-contrib/nodepool/internal/controller"
-	"github.com/crossplane-contrib/nodepool/internal/controller/loop"
+	"github.com/crossplane-contrib/nodepool/internal/provider/aws"
+	"github.com/crossplane-contrib/nodepool/internal/provider/controller"
+	"github.com/crossplane-contrib/nodepool/internal/provider/reconcile"
 	"github.com/crossplane-contrib/nodepool/internal/version"
 )
 
@@ -50,7 +50,7 @@ type flags struct {
 	Lease          time.Duration `default:"30s"  help:"How long a leader that has died keeps its place."`
 	Namespace      string        `env:"POD_NAMESPACE" help:"The namespace of the lease. The default is the pod's."`
 
-	Debug   bool             `help:"Log every visit." short:"d"`
+	Debug   bool             `help:"Log every reconcile." short:"d"`
 	Version kong.VersionFlag `env:"-" help:"Print the version."`
 }
 
@@ -73,14 +73,14 @@ func (f *flags) Run() error {
 	if err != nil {
 		return err
 	}
-	calls, rollouts := aws.NewMetrics(), loop.NewRollouts()
+	calls, rollouts := aws.NewMetrics(), reconcile.NewRollouts()
 	metrics.Registry.MustRegister(calls, rollouts, controller.Collector{Cache: mgr.GetCache()})
-	err = controller.Setup(mgr, &loop.Options{
-		Timing:   loop.Timing{Poll: f.Poll, BusyPoll: f.BusyPoll, Settle: f.Settle},
+	err = controller.Setup(mgr, &reconcile.Options{
+		Timing:   reconcile.Timing{Poll: f.Poll, BusyPoll: f.BusyPoll, Settle: f.Settle},
 		Client:   mgr.GetClient(),
 		Live:     mgr.GetAPIReader(),
 		AWS:      aws.NewFactory(aws.WithMetrics(calls)),
-		Locks:    &loop.Locks{},
+		Locks:    &reconcile.Locks{},
 		Recorder: mgr.GetEventRecorderFor(name), //nolint:staticcheck // Crossplane grants a provider these events.
 		Log:      logging.NewLogrLogger(log),
 		Rollouts: rollouts,

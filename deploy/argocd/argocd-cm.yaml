@@ -1,4 +1,4 @@
-# Written from the scripts beside it by go test ./test/argocd -update. Apply it with
+# Written from the scripts beside it by go test ./test/artifacts/argocd -update. Apply it with
 #   kubectl -n argocd patch configmap argocd-cm --patch-file deploy/argocd/argocd-cm.yaml
 # or list it among the patches of Argo CD's kustomization.
 apiVersion: v1

@@ -7,21 +7,21 @@ import (
 )
 
 const (
-	// deafTTL is the rate of updates that Crossplane's circuit breaker always allows.
-	deafTTL = 2 * time.Second
-	// deafFor outlasts the breaker's cooldown. Only the next event closes it after
+	// breakerOpenTTL is the rate of updates that Crossplane's circuit breaker always allows.
+	breakerOpenTTL = 2 * time.Second
+	// breakerCooldown outlasts the breaker's cooldown. Only the next event closes it after
 	// that, so a quiet pool says that it is open for good.
-	deafFor = 6 * time.Minute
+	breakerCooldown = 6 * time.Minute
 )
 
-// deaf reports whether Crossplane's circuit breaker is dropping a composite's
+// breakerOpen reports whether Crossplane's circuit breaker is dropping a composite's
 // events, its user's edits among them. A creation and an edit within a minute can
 // open it. The event that does so is still delivered, so we always hear of it.
-func deaf(req *fnv1.RunFunctionRequest) bool {
+func breakerOpen(req *fnv1.RunFunctionRequest) bool {
 	for _, value := range field(req.GetObserved().GetComposite().GetResource(), "status", "conditions").GetListValue().GetValues() {
 		if c := value.GetStructValue(); text(c, "type") == "Responsive" && text(c, "status") == "False" {
 			opened, err := time.Parse(time.RFC3339, text(c, "lastTransitionTime"))
-			return err == nil && time.Since(opened) < deafFor
+			return err == nil && time.Since(opened) < breakerCooldown
 		}
 	}
 	return false

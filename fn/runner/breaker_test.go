@@ -17,7 +17,7 @@ func TestAPoolIsPolledWhileTheBreakerDropsItsEvents(t *testing.T) {
 		age    time.Duration
 		want   time.Duration
 	}{
-		"Open":           {"False", time.Minute, deafTTL},
+		"Open":           {"False", time.Minute, breakerOpenTTL},
 		"CooledDownLong": {"False", time.Hour, changingTTL},
 		"Closed":         {"True", time.Minute, changingTTL},
 	} {

@@ -47,8 +47,8 @@ func (r *Runner) RunFunction(_ context.Context, req *fnv1.RunFunctionRequest) (*
 	if err := r.run(req, rsp); err != nil {
 		response.Fatal(rsp, err)
 	}
-	if deaf(req) {
-		rsp.Meta.Ttl = durationpb.New(deafTTL)
+	if breakerOpen(req) {
+		rsp.Meta.Ttl = durationpb.New(breakerOpenTTL)
 	}
 	return rsp, nil
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/registry"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 
-	"github.com/crossplane-contrib/nodepool/test/tool"
+	"github.com/crossplane-contrib/nodepool/test/harness/tool"
 )
 
 func must(t *testing.T, err error) {
@@ -49,7 +49,7 @@ func TestNames(t *testing.T) {
 }
 
 // The real metadata is packed with empty programs, because a second build of
-// the AWS SDK takes minutes. test/controlplane runs the real ones.
+// the AWS SDK takes minutes. test/harness/controlplane runs the real ones.
 func TestPushesNonRootImagesForBothArchitectures(t *testing.T) {
 	crossplane := tool.Path(t, "crossplane")
 	root := t.TempDir()

@@ -70,7 +70,7 @@ func compose(req Request, render Renderer) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	c := &composer{pool: p, groupName: p.Place.Group(p.Shape), observed: req.Observed, render: render, warnings: warnings}
+	c := &composer{pool: p, groupName: p.Identity.Group(p.Shape), observed: req.Observed, render: render, warnings: warnings}
 	revision, err := c.desiredRevision()
 	if err != nil {
 		return Result{}, err
@@ -94,7 +94,7 @@ func compose(req Request, render Renderer) (Result, error) {
 
 // A composer holds what every step of one composition needs.
 type composer struct {
-	pool *pool.Pool
+	pool *pool.Resolved
 	// groupName is that of the group which the spec describes.
 	groupName string
 	observed  Resources

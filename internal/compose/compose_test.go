@@ -23,7 +23,7 @@ func TestANewPoolAsksForEverythingAtOnce(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	revision, group, sum := p.Target.Revision, p.Place.Group(p.Shape), naming.Hash(64, "v1 pods=0 a")
+	revision, group, sum := p.Target.Revision, p.Identity.Group(p.Shape), naming.Hash(64, "v1 pods=0 a")
 	key := "nodepool/prod/team-a/web/" + revision
 
 	metadata := func(name, external string) metav1.ObjectMeta {
@@ -36,7 +36,7 @@ func TestANewPoolAsksForEverythingAtOnce(t *testing.T) {
 	kind := func(kind string) metav1.TypeMeta {
 		return metav1.TypeMeta{APIVersion: "nodepool.m.crossplane.io/v1alpha1", Kind: kind}
 	}
-	spec := mr.ResourceSpec{Pool: p.Place.Spec(), ProviderConfigRef: api.ProviderConfigRef{Name: "default"}, ManagementPolicies: xpv2.ManagementPolicies{"*"}}
+	spec := mr.ResourceSpec{Pool: p.Identity.Spec(), ProviderConfigRef: api.ProviderConfigRef{Name: "default"}, ManagementPolicies: xpv2.ManagementPolicies{"*"}}
 	got := w.step()
 	equal(t, "resources", compose.Resources{
 		Secrets: []*compose.Secret{{
@@ -132,7 +132,7 @@ func TestConditionsCarryTheProvidersWord(t *testing.T) {
 		}, "Valid Preparing Healthy", ""},
 		"Failed": {func(_ compose.Resources, at *mr.NodeGroupObservation) {
 			at.Progress.Reason, at.Progress.Failure, at.Progress.Message = api.ReasonRolloutFailed, failure, "Then try again."
-		}, "Valid Failed RolloutFailed", "PodEvictionFailure in update u-1 (i-1): Reached max retries. The team that owns the pods can mend it: " +
+		}, "Valid Failed RolloutFailed", "PodEvictionFailure in update u-1 (i-1): Reached max retries. The team that owns the pods can fix it: " +
 			"let their disruption budgets allow an eviction, or set rollout.override.force. Then try again."},
 		"Refused": {func(r compose.Resources, _ *mr.NodeGroupObservation) {
 			r.Template.Status.SetConditions(xpv2.Condition{Type: xpv2.TypeSynced, Reason: xpv2.ReasonReconcileError, Message: "AccessDenied"})

@@ -132,7 +132,7 @@ func providerError(observed Resources) (xpv2.ConditionReason, string) {
 	return "", ""
 }
 
-// describe gives AWS's own words, and then who can mend it and how.
+// describe gives AWS's own words, and then who can fix it and how.
 func describe(f api.Failure) string {
 	text := f.Code
 	if f.UpdateID != "" {
@@ -141,24 +141,24 @@ func describe(f api.Failure) string {
 	if len(f.ResourceIDs) > 0 {
 		text += " (" + strings.Join(f.ResourceIDs, ", ") + ")"
 	}
-	return text + ": " + strings.TrimSuffix(f.Message, ".") + ". " + mend(f.Code)
+	return text + ": " + strings.TrimSuffix(f.Message, ".") + ". " + fix(f.Code)
 }
 
-func mend(code string) string {
+func fix(code string) string {
 	switch code {
 	case "PodEvictionFailure":
-		return "The team that owns the pods can mend it: let their disruption budgets allow an eviction, or set rollout.override.force."
+		return "The team that owns the pods can fix it: let their disruption budgets allow an eviction, or set rollout.override.force."
 	case "NodeCreationFailure", "Ec2LaunchTemplateInvalidConfiguration", "KubernetesLabelInvalid":
-		return "The pool's team can most often mend it: check its user data, scripts, labels and proxy. If those are right, ask the platform team about the node role and the network."
+		return "The pool's team can most often fix it: check its user data, scripts, labels and proxy. If those are right, ask the platform team about the node role and the network."
 	case "AsgInstanceLaunchFailures", "Ec2InstanceTypeDoesNotExist":
-		return "The pool's team can mend a lack of capacity, with other instance types or zones; the platform team can mend a quota or a KMS key."
+		return "The pool's team can fix a lack of capacity, with other instance types or zones; the platform team can fix a quota or a KMS key."
 	case "InstanceLimitExceeded", "InsufficientFreeAddresses", "ResourceLimitExceededException":
-		return "The platform team can mend it: raise the quota, or add subnets to the class."
+		return "The platform team can fix it: raise the quota, or add subnets to the class."
 	case "SourceEc2LaunchTemplateNotFound", "Ec2LaunchTemplateNotFound":
-		return "Nobody can bring a deleted version back. The pool's team can mend it with an edit that replaces the group, such as one more instance type."
+		return "Nobody can bring a deleted version back. The pool's team can fix it with an edit that replaces the group, such as one more instance type."
 	case "Ec2LaunchTemplateVersionMismatch":
-		return "The provider mends it with a roll, when the pool may roll."
+		return "The provider fixes it with a roll, when the pool may roll."
 	default:
-		return "The platform team can mend it, in AWS or in the class, unless the message names a field of the pool."
+		return "The platform team can fix it, in AWS or in the class, unless the message names a field of the pool."
 	}
 }

@@ -65,10 +65,10 @@ func idle(g *mr.NodeGroup) bool {
 }
 
 func (c *composer) group(name string, shape mr.GroupShape, target *mr.Target, retired bool) *mr.NodeGroup {
-	place := c.pool.Place
+	identity := c.pool.Identity
 	return &mr.NodeGroup{
 		TypeMeta:   managedType(mr.NodeGroupKind),
-		ObjectMeta: c.metadata(place.Name+"-"+strings.TrimPrefix(name, place.GroupPrefix()), name),
+		ObjectMeta: c.metadata(identity.Name+"-"+strings.TrimPrefix(name, identity.GroupPrefix()), name),
 		Spec: mr.NodeGroupSpec{
 			ResourceSpec: c.spec(retired),
 			ForProvider:  mr.NodeGroupParameters{GroupShape: shape, Scaling: c.pool.Scaling, Target: target},

@@ -71,10 +71,10 @@ func (set *payloadSet) add(revision string, s *stored, retired bool) {
 		return
 	}
 	set.seen[revision] = true
-	place := set.pool.Place
+	identity := set.pool.Identity
 	object := &mr.Object{
 		TypeMeta:   managedType(mr.ObjectKind),
-		ObjectMeta: set.metadata(place.Name+"-"+revision, place.Key(revision)),
+		ObjectMeta: set.metadata(identity.Name+"-"+revision, identity.Key(revision)),
 		Spec: mr.ObjectSpec{
 			ResourceSpec: set.spec(retired),
 			ForProvider:  mr.ObjectParameters{Revision: revision, Payload: s.payload},

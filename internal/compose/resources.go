@@ -115,8 +115,8 @@ func ours(r Resource) metav1.ObjectMeta {
 // resource that carried the pool's tracking label or annotation.
 func (c *composer) metadata(name, externalName string) metav1.ObjectMeta {
 	m := metav1.ObjectMeta{
-		Name: name, Namespace: c.pool.Place.Namespace,
-		Labels: map[string]string{mr.LabelPool: c.pool.Place.Name, mr.LabelClass: c.pool.Class},
+		Name: name, Namespace: c.pool.Identity.Namespace,
+		Labels: map[string]string{mr.LabelPool: c.pool.Identity.Name, mr.LabelClass: c.pool.Class},
 	}
 	if externalName != "" {
 		m.Annotations = map[string]string{meta.AnnotationKeyExternalName: externalName}
@@ -136,7 +136,7 @@ func (c *composer) spec(retired bool) mr.ResourceSpec {
 		policies = xpv2.ManagementPolicies{xpv2.ManagementActionObserve, xpv2.ManagementActionCreate, xpv2.ManagementActionUpdate}
 	}
 	return mr.ResourceSpec{
-		Pool:               c.pool.Place.Spec(),
+		Pool:               c.pool.Identity.Spec(),
 		ProviderConfigRef:  api.ProviderConfigRef{Name: c.pool.ProviderConfig},
 		ManagementPolicies: policies,
 	}
@@ -150,7 +150,7 @@ func deletable(r mr.Resource) bool {
 func (c *composer) template(desired *mr.Revision) *mr.LaunchTemplate {
 	return &mr.LaunchTemplate{
 		TypeMeta:   managedType(mr.LaunchTemplateKind),
-		ObjectMeta: c.metadata(c.pool.Place.Name, c.pool.Place.Template()),
+		ObjectMeta: c.metadata(c.pool.Identity.Name, c.pool.Identity.Template()),
 		Spec: mr.LaunchTemplateSpec{
 			ResourceSpec: c.spec(false),
 			ForProvider:  mr.LaunchTemplateParameters{Desired: desired, RevisionHistoryLimit: c.pool.HistoryLimit, Tags: c.pool.Target.Tags},

@@ -109,7 +109,7 @@ func (c *composer) keptSecret(name string) *Secret {
 }
 
 func (c *composer) secretName(sum string) string {
-	return c.pool.Place.Name + "-payload-" + sum[:16]
+	return c.pool.Identity.Name + "-payload-" + sum[:16]
 }
 
 func (c *composer) secret(sum string, data map[string][]byte) *Secret {

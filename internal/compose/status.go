@@ -28,7 +28,7 @@ func (c *composer) status(change *change, desired revision) api.NodePoolStatus {
 		}
 	}
 	if id := c.observed.reported().ID; id != "" {
-		s.LaunchTemplate = &api.LaunchTemplateIdentifiers{Name: p.Place.Template(), ID: id}
+		s.LaunchTemplate = &api.LaunchTemplateIdentifiers{Name: p.Identity.Template(), ID: id}
 	}
 
 	current := c.currentGroup()

@@ -25,8 +25,8 @@ const RevisionLength = 20
 
 var revisionPattern = regexp.MustCompile(`^[0-9a-f]{20}$`)
 
-// A Pool is one pool's place in AWS.
-type Pool struct {
+// An Identity says which pool is meant, among all accounts and clusters.
+type Identity struct {
 	Account   string
 	Region    string
 	Cluster   string
@@ -36,9 +36,9 @@ type Pool struct {
 	Storage api.Storage
 }
 
-// InClass returns the place of a pool of a class.
-func InClass(class *api.NodePoolClassSpec, namespace, name string) Pool {
-	p := Pool{Region: class.Region, Cluster: class.ClusterName, Namespace: namespace, Name: name, Storage: class.Storage}
+// InClass returns the identity of a pool of a class.
+func InClass(class *api.NodePoolClassSpec, namespace, name string) Identity {
+	p := Identity{Region: class.Region, Cluster: class.ClusterName, Namespace: namespace, Name: name, Storage: class.Storage}
 	// EKS takes no node role from another account, so the role tells the cluster's.
 	if arn := strings.Split(class.NodeRoleARN, ":"); len(arn) > 4 {
 		p.Account = arn[4]
@@ -46,55 +46,55 @@ func InClass(class *api.NodePoolClassSpec, namespace, name string) Pool {
 	return p.withDefaults()
 }
 
-// Of returns the place of the pool that a managed resource belongs to. The
+// Of returns the identity of the pool that a managed resource belongs to. The
 // namespace is the resource's own, so no resource reaches another's.
-func Of(r mr.Resource) Pool {
+func Of(r mr.Resource) Identity {
 	spec, _ := r.Common()
 	p := spec.Pool
-	return Pool{
+	return Identity{
 		Account: p.Account, Region: p.Region, Cluster: p.ClusterName,
 		Namespace: r.GetNamespace(), Name: p.Name, Storage: p.Storage,
 	}.withDefaults()
 }
 
-func (p Pool) withDefaults() Pool {
+func (p Identity) withDefaults() Identity {
 	p.Storage.Prefix = cmp.Or(p.Storage.Prefix, DefaultPrefix)
 	p.Storage.BucketOwner = cmp.Or(p.Storage.BucketOwner, p.Account)
 	return p
 }
 
-// Spec returns the place as a managed resource's spec holds it.
-func (p Pool) Spec() mr.Pool {
+// Spec returns the identity as a managed resource's spec holds it.
+func (p Identity) Spec() mr.Pool {
 	return mr.Pool{Name: p.Name, Account: p.Account, Region: p.Region, ClusterName: p.Cluster, Storage: p.Storage}
 }
 
 // Owner identifies the pool among all clusters, which may share a bucket and
 // even a name.
-func (p Pool) Owner() string {
+func (p Identity) Owner() string {
 	return path.Join(p.Account, p.Region, p.Cluster, p.Namespace, p.Name)
 }
 
 // ClusterPrefix starts the key of every payload of the cluster.
-func (p Pool) ClusterPrefix() string {
+func (p Identity) ClusterPrefix() string {
 	return path.Join(p.Storage.Prefix, p.Cluster) + "/"
 }
 
 // KeyPrefix starts the key of every payload of the pool.
-func (p Pool) KeyPrefix() string {
+func (p Identity) KeyPrefix() string {
 	return p.ClusterPrefix() + p.Namespace + "/" + p.Name + "/"
 }
 
 // Key returns the key of a revision's payload.
-func (p Pool) Key(revision string) string {
+func (p Identity) Key(revision string) string {
 	return p.KeyPrefix() + revision
 }
 
 // ParseKey returns the pool of the same cluster, and the revision, that have a key.
-func (p Pool) ParseKey(key string) (owner Pool, revision string, ok bool) {
+func (p Identity) ParseKey(key string) (owner Identity, revision string, ok bool) {
 	rest, ok := strings.CutPrefix(key, p.ClusterPrefix())
 	parts := strings.Split(rest, "/")
 	if !ok || len(parts) != 3 || !IsRevision(parts[2]) {
-		return Pool{}, "", false
+		return Identity{}, "", false
 	}
 	p.Namespace, p.Name = parts[0], parts[1]
 	return p, parts[2], true
@@ -106,7 +106,7 @@ func IsRevision(text string) bool {
 }
 
 // Template returns the name of the pool's launch template.
-func (p Pool) Template() string {
+func (p Identity) Template() string {
 	const limit = 128
 	name := path.Join("nodepool", p.Cluster, p.Namespace, p.Name)
 	if len(name) <= limit {
@@ -117,13 +117,13 @@ func (p Pool) Template() string {
 
 // GroupPrefix starts the name of every node group of the pool. Its hash tells
 // a/b-c from a-b/c.
-func (p Pool) GroupPrefix() string {
+func (p Identity) GroupPrefix() string {
 	readable := strings.ReplaceAll(p.Namespace+"-"+p.Name, ".", "-")
 	return readable[:min(len(readable), 45)] + "-" + Hash(8, p.Cluster, p.Namespace, p.Name) + "-"
 }
 
 // Group returns the name of the pool's node group of one shape.
-func (p Pool) Group(shape mr.GroupShape) string {
+func (p Identity) Group(shape mr.GroupShape) string {
 	return p.GroupPrefix() + shapeKey(shape)
 }
 

@@ -15,7 +15,7 @@ const revision = "0123456789abcdef0123"
 
 var sum = strings.Repeat("ab", 32)
 
-func place(cluster, namespace, name string) Pool {
+func place(cluster, namespace, name string) Identity {
 	return InClass(&api.NodePoolClassSpec{
 		Region: "eu-west-1", ClusterName: cluster, NodeRoleARN: "arn:aws-cn:iam::111122223333:role/node", Storage: api.Storage{Bucket: "bucket"},
 	}, namespace, name)
@@ -49,7 +49,7 @@ func TestStoredFormats(t *testing.T) {
 func TestNamesFitAWSAndTellPoolsApart(t *testing.T) {
 	group, template := regexp.MustCompile(`^[0-9A-Za-z][\w-]{0,62}$`), regexp.MustCompile(`^[\w()./-]{3,128}$`)
 	long, seen := strings.Repeat("a", 62), map[string]bool{}
-	for _, p := range []Pool{
+	for _, p := range []Identity{
 		place("c", "a", "b-c"), place("c", "a-b", "c"), place("c", "a", "b.c"), place("d", "a", "b-c"),
 		place(long, long, long+"1"), place(long, long, long+"2"),
 	} {

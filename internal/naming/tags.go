@@ -24,7 +24,7 @@ const (
 )
 
 // Tags returns the user's tags with those that mark the pool as their owner.
-func (p Pool) Tags(user map[string]string) map[string]string {
+func (p Identity) Tags(user map[string]string) map[string]string {
 	tags := make(map[string]string, len(user)+6)
 	maps.Copy(tags, user)
 	tags[TagCluster], tags[TagNamespace], tags[TagPool] = p.Cluster, p.Namespace, p.Name
@@ -32,19 +32,19 @@ func (p Pool) Tags(user map[string]string) map[string]string {
 }
 
 // Owns reports whether tags mark the pool as their owner.
-func (p Pool) Owns(tags map[string]string) bool {
+func (p Identity) Owns(tags map[string]string) bool {
 	return tags[TagCluster] == p.Cluster && tags[TagNamespace] == p.Namespace && tags[TagPool] == p.Name
 }
 
 // InstanceTags returns the tags of an instance of a revision.
-func (p Pool) InstanceTags(user map[string]string, r mr.RevisionInfo) map[string]string {
+func (p Identity) InstanceTags(user map[string]string, r mr.RevisionInfo) map[string]string {
 	tags := p.Tags(user)
 	tags[TagRevision], tags[TagPayload] = r.Revision, formatPayload(r.Payload)
 	return tags
 }
 
 // ParseInstanceTags returns the revision of the pool that tags name.
-func (p Pool) ParseInstanceTags(tags map[string]string) (mr.RevisionInfo, bool) {
+func (p Identity) ParseInstanceTags(tags map[string]string) (mr.RevisionInfo, bool) {
 	if !p.Owns(tags) || !IsRevision(tags[TagRevision]) {
 		return mr.RevisionInfo{}, false
 	}

@@ -23,7 +23,7 @@ const (
 // and the pool's are merged, references are resolved, and defaults are filled
 // in. It is stored as JSON beside a rotating payload, so its field names last.
 type Boot struct {
-	Pool     naming.Pool
+	Pool     naming.Identity
 	Revision string
 
 	Family  api.Family

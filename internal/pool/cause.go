@@ -9,7 +9,7 @@ import (
 
 // ClassReshapes reports whether the class is among the causes of the difference
 // between a group's shape and the pool's. What a pool leaves out is the class's.
-func (p *Pool) ClassReshapes(from mr.GroupShape) bool {
+func (p *Resolved) ClassReshapes(from mr.GroupShape) bool {
 	to, image := p.Shape, p.own.Image
 	image.Release = ""
 	sameTypes := slices.Equal(sorted(from.InstanceTypes), sorted(to.InstanceTypes))
@@ -21,7 +21,7 @@ func (p *Pool) ClassReshapes(from mr.GroupShape) bool {
 
 // onlyZonesDiffer reports whether some subnets are what the class, as it is now,
 // would give for another choice of zones.
-func (p *Pool) onlyZonesDiffer(ids []string) bool {
+func (p *Resolved) onlyZonesDiffer(ids []string) bool {
 	var zones, offered []string
 	for _, s := range p.subnets {
 		if slices.Contains(ids, s.ID) {

@@ -22,62 +22,62 @@ import (
 type input struct {
 	code  byte
 	field string
-	write func(*digester, *Pool)
+	write func(*digester, *Resolved)
 }
 
 var inputs = []input{
 	{imageCode, "image", digestImage},
 	{'v', "volumes", digestVolumes},
-	{'g', "securityGroups", func(d *digester, p *Pool) { d.list("id", p.Machine.SecurityGroupIDs) }},
-	{'m', "metadataOptions", func(d *digester, p *Pool) {
+	{'g', "securityGroups", func(d *digester, p *Resolved) { d.list("id", p.Machine.SecurityGroupIDs) }},
+	{'m', "metadataOptions", func(d *digester, p *Resolved) {
 		d.number("extraHops", p.Machine.Metadata.HopLimit-1)
 		d.flag("allowV1", p.Machine.Metadata.AllowV1)
 	}},
-	{'r', "capacityReservation", func(d *digester, p *Pool) {
+	{'r', "capacityReservation", func(d *digester, p *Resolved) {
 		d.text("id", p.Machine.CapacityReservation.ID)
 		d.text("group", p.Machine.CapacityReservation.ResourceGroupARN)
 		d.text("preference", p.Machine.CapacityReservation.Preference)
 	}},
-	{'b', "instanceTypes", func(d *digester, p *Pool) { d.text("block", p.Machine.CapacityBlockType) }},
-	{'p', "placementGroup", func(d *digester, p *Pool) { d.text("name", p.Machine.PlacementGroup) }},
-	{'e', "efa", func(d *digester, p *Pool) { d.number("interfaces", p.Machine.EFAInterfaces) }},
-	{'k', "sshKeyName", func(d *digester, p *Pool) { d.text("name", p.Machine.KeyName) }},
-	{'d', "detailedMonitoring", func(d *digester, p *Pool) { d.flag("enabled", p.Machine.DetailedMonitoring) }},
-	{'t', "tags", func(d *digester, p *Pool) { d.pairs(p.Target.Tags) }},
-	{'l', "labels", func(d *digester, p *Pool) { d.pairs(p.Boot.Labels) }},
-	{'a', "taints", func(d *digester, p *Pool) {
+	{'b', "instanceTypes", func(d *digester, p *Resolved) { d.text("block", p.Machine.CapacityBlockType) }},
+	{'p', "placementGroup", func(d *digester, p *Resolved) { d.text("name", p.Machine.PlacementGroup) }},
+	{'e', "efa", func(d *digester, p *Resolved) { d.number("interfaces", p.Machine.EFAInterfaces) }},
+	{'k', "sshKeyName", func(d *digester, p *Resolved) { d.text("name", p.Machine.KeyName) }},
+	{'d', "detailedMonitoring", func(d *digester, p *Resolved) { d.flag("enabled", p.Machine.DetailedMonitoring) }},
+	{'t', "tags", func(d *digester, p *Resolved) { d.pairs(p.Target.Tags) }},
+	{'l', "labels", func(d *digester, p *Resolved) { d.pairs(p.Boot.Labels) }},
+	{'a', "taints", func(d *digester, p *Resolved) {
 		for _, t := range p.Boot.Taints {
 			d.list("taint", []string{t.Key, t.Value, t.Effect})
 		}
 	}},
-	{'x', "maxPods", func(d *digester, p *Pool) { d.number("pods", p.Boot.MaxPods) }},
-	{'s', "instanceStore", func(d *digester, p *Pool) { d.text("use", string(p.Boot.InstanceStore)) }},
+	{'x', "maxPods", func(d *digester, p *Resolved) { d.number("pods", p.Boot.MaxPods) }},
+	{'s', "instanceStore", func(d *digester, p *Resolved) { d.text("use", string(p.Boot.InstanceStore)) }},
 	{clusterCode, "class.status.cluster", digestCluster},
 	{'P', "node.proxy", digestProxy},
-	{'C', "node.trustedCAs", func(d *digester, p *Pool) {
+	{'C', "node.trustedCAs", func(d *digester, p *Resolved) {
 		for _, ca := range p.Boot.TrustedCAs {
 			d.text("name", ca.Name)
 			d.bytes("pem", ca.PEM)
 		}
 	}},
-	{'M', "node.registryMirrors", func(d *digester, p *Pool) {
+	{'M', "node.registryMirrors", func(d *digester, p *Resolved) {
 		for _, m := range p.Boot.RegistryMirrors {
 			d.text("registry", m.Registry)
 			d.list("endpoint", m.Endpoints)
 		}
 	}},
-	{'K', "node.kubelet", func(d *digester, p *Pool) {
+	{'K', "node.kubelet", func(d *digester, p *Resolved) {
 		d.bytes("config", p.Boot.Kubelet.Config)
 		d.list("flag", p.Boot.Kubelet.Flags)
 	}},
 	{'F', "node.files", digestFiles},
-	{'U', "node.units", func(d *digester, p *Pool) {
+	{'U', "node.units", func(d *digester, p *Resolved) {
 		for _, u := range p.Boot.Units {
 			d.text("name", u.Name)
 			d.bytes("content", u.Content)
 		}
 	}},
-	{'S', "node.scripts", func(d *digester, p *Pool) {
+	{'S', "node.scripts", func(d *digester, p *Resolved) {
 		for _, s := range p.Boot.Scripts {
 			d.text("name", s.Name)
 			d.flag("postJoin", s.Phase == api.PhasePostJoin)
@@ -85,18 +85,18 @@ var inputs = []input{
 		}
 	}},
 	{'D', "userData", digestUserData},
-	{'O', "userData.storage", func(d *digester, p *Pool) {
+	{'O', "userData.storage", func(d *digester, p *Resolved) {
 		if p.Boot.Storage != api.StorageAuto {
 			d.text("storage", string(p.Boot.Storage))
 		}
 	}},
-	{'R', "rollout.restartedAt", func(d *digester, p *Pool) { d.text("at", p.restartedAt) }},
+	{'R', "rollout.restartedAt", func(d *digester, p *Resolved) { d.text("at", p.restartedAt) }},
 }
 
 // digest returns a pool's revision, and the fingerprint of its inputs.
-func (r *resolver) digest(p *Pool, source imageSource) (revision, fingerprint string) {
+func (r *resolver) digest(p *Resolved, source imageSource) (revision, fingerprint string) {
 	whole := digester{hash: sha256.New()}
-	whole.list("nodepool/v1", []string{p.Place.Owner(), p.Place.Storage.Bucket, p.Place.Storage.Prefix})
+	whole.list("nodepool/v1", []string{p.Identity.Owner(), p.Identity.Storage.Bucket, p.Identity.Storage.Prefix})
 
 	var notes []byte
 	part := digester{hash: sha256.New()}
@@ -110,7 +110,7 @@ func (r *resolver) digest(p *Pool, source imageSource) (revision, fingerprint st
 	return hex.EncodeToString(whole.finish())[:naming.RevisionLength], r.fingerprint(p, notes, source)
 }
 
-func digestImage(d *digester, p *Pool) {
+func digestImage(d *digester, p *Resolved) {
 	d.text("id", p.Machine.ImageID)
 	if p.Boot.Family != api.FamilyAL2023 {
 		d.text("family", string(p.Boot.Family))
@@ -121,7 +121,7 @@ func digestImage(d *digester, p *Pool) {
 	d.flag("arm", p.Boot.Arch == ArchARM)
 }
 
-func digestVolumes(d *digester, p *Pool) {
+func digestVolumes(d *digester, p *Resolved) {
 	for i, disk := range p.Machine.Disks {
 		device := disk.DeviceName + " "
 		if i == 0 {
@@ -140,7 +140,7 @@ func digestVolumes(d *digester, p *Pool) {
 
 // digestCluster covers what a node cannot join without. The VPC's ranges only
 // spare it a detour through the proxy, and are not worth a roll.
-func digestCluster(d *digester, p *Pool) {
+func digestCluster(d *digester, p *Resolved) {
 	b := &p.Boot
 	// nodeadm reads them before anything is fetched, so even under Replace a stub has them.
 	inStub := b.Family == api.FamilyAL2023 && b.Storage != api.StorageInline
@@ -151,7 +151,7 @@ func digestCluster(d *digester, p *Pool) {
 	}
 }
 
-func digestProxy(d *digester, p *Pool) {
+func digestProxy(d *digester, p *Resolved) {
 	if proxy := p.Boot.Proxy; proxy != nil {
 		d.text("http", proxy.HTTP)
 		d.text("https", proxy.HTTPS)
@@ -161,7 +161,7 @@ func digestProxy(d *digester, p *Pool) {
 	}
 }
 
-func digestFiles(d *digester, p *Pool) {
+func digestFiles(d *digester, p *Resolved) {
 	for _, f := range p.Boot.Files {
 		d.text("path", f.Path)
 		if f.Mode != defaultMode(false) {
@@ -171,7 +171,7 @@ func digestFiles(d *digester, p *Pool) {
 	}
 }
 
-func digestUserData(d *digester, p *Pool) {
+func digestUserData(d *digester, p *Resolved) {
 	u := p.Boot.UserData
 	d.flag("replace", u.Replace)
 	d.flag("rotating", u.Rotating)

@@ -38,13 +38,13 @@ type stored struct {
 	Description string `json:"description"`
 }
 
-func storedOf(p *pool.Pool) stored {
+func storedOf(p *pool.Resolved) stored {
 	info := mr.RevisionInfo{Revision: p.Target.Revision, Fingerprint: p.Fingerprint}
-	return stored{p.Boot.Key(), p.Place.Group(p.Shape), p.Target.Gate.Change, naming.Description(info)}
+	return stored{p.Boot.Key(), p.Identity.Group(p.Shape), p.Target.Gate.Change, naming.Description(info)}
 }
 
 // If this fails for a pool that was already pinned, an upgrade would roll such
-// pools. Mend the code, not the file.
+// pools. Fix the code, not the file.
 func TestDigestsArePinned(t *testing.T) {
 	pinned := read[stored](t, "testdata/pinned.yaml")
 	for name, spec := range read[string](t, "testdata/corpus.yaml") {
@@ -118,7 +118,7 @@ func TestOrderAndSpeltOutDefaultsChangeNothing(t *testing.T) {
 var outsideTheDigest = map[string]string{
 	"Machine.Disks.DeviceName":    "the root's follows from the image",
 	"Machine.Metadata.IPv6":       "a cluster never changes its IP family",
-	"Boot.Pool":                   "is Pool.Place",
+	"Boot.Pool":                   "is Pool.Identity",
 	"Boot.Revision":               "is the digest",
 	"Boot.Release":                "EKS moves it without a new version",
 	"Boot.Cluster.DNS":            "follows from the service range",

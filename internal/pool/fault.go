@@ -16,7 +16,7 @@ type Fault struct { //nolint:errname // It is data for a condition first, and an
 	Field string
 	// Reason is a reason of the Valid condition.
 	Reason xpv2.ConditionReason
-	// Message says what is wrong and how to mend it. It quotes no Secret.
+	// Message says what is wrong and how to fix it. It quotes no Secret.
 	Message string
 }
 
@@ -27,7 +27,7 @@ func Invalid(field, format string, args ...any) Fault {
 	return Fault{Field: field, Reason: api.ReasonInvalidSpec, Message: fmt.Sprintf(format, args...)}
 }
 
-// Faults are all that is wrong, so that one edit can mend it.
+// Faults are all that is wrong, so that one edit can fix it.
 type Faults []Fault //nolint:errname,recvcheck // Named as Fault is. Only adding needs a pointer.
 
 func (fs Faults) Error() string {

@@ -49,7 +49,7 @@ func note(fingerprint string, code byte) string {
 	return ""
 }
 
-func (r *resolver) fingerprint(p *Pool, notes []byte, source imageSource) string {
+func (r *resolver) fingerprint(p *Resolved, notes []byte, source imageSource) string {
 	fingerprint := string(notes) + textNote(classCode, r.classShare(p))
 	if source.name != "" {
 		fingerprint += textNote(imageNameCode, []byte(source.name)) + textNote(imageKindCode, []byte(source.kind))
@@ -62,7 +62,7 @@ func (r *resolver) fingerprint(p *Pool, notes []byte, source imageSource) string
 
 // classShare is what the class's spec adds to this pool's revision, and no more: a
 // class edit that makes no revision must not be blamed for the pool's next own one.
-func (r *resolver) classShare(p *Pool) []byte {
+func (r *resolver) classShare(p *Resolved) []byte {
 	own, all, d := &r.Pool.Spec.Settings, &r.spec.Settings, &r.class.Defaults
 	var share []byte
 	add := func(name string, applies bool, value any) {

@@ -13,7 +13,7 @@ import (
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/naming"
-	"github.com/crossplane-contrib/nodepool/internal/window"
+	"github.com/crossplane-contrib/nodepool/internal/rollout/window"
 )
 
 // NamespacePlaceholder stands for the pool's namespace in a class's node role.
@@ -114,10 +114,10 @@ func (r *resolver) checkWindows(parent string, windows []api.MaintenanceWindow) 
 	}
 }
 
-func (r *resolver) gate(p *Pool) mr.Gate {
+func (r *resolver) gate(p *Resolved) mr.Gate {
 	rollout := r.spec.Rollout
 	gate := mr.Gate{
-		Change:             naming.Hash(6, p.Place.Group(p.Shape), p.Target.Revision, p.Target.KubernetesVersion, p.Target.Release),
+		Change:             naming.Hash(6, p.Identity.Group(p.Shape), p.Target.Revision, p.Target.KubernetesVersion, p.Target.Release),
 		Paused:             ptr.Deref(rollout.Paused, false),
 		MaintenanceWindows: rollout.MaintenanceWindows,
 		MaxConcurrent:      cmp.Or(r.class.Rollout.MaxConcurrent, defaultMaxConcurrent),

@@ -21,7 +21,7 @@ type imageSource struct {
 	rootDevice string
 }
 
-func (r *resolver) resolveImage(p *Pool) imageSource {
+func (r *resolver) resolveImage(p *Resolved) imageSource {
 	p.Boot.Arch = r.arch()
 	if r.spec.Image.Name != "" {
 		return r.resolveClassImage(p)
@@ -72,7 +72,7 @@ func (r *resolver) imageFacts(name, version string) api.ImageFacts {
 	return api.ImageFacts{}
 }
 
-func (r *resolver) resolveClassImage(p *Pool) imageSource {
+func (r *resolver) resolveClassImage(p *Resolved) imageSource {
 	spec := r.spec.Image
 	p.Shape.AMIType, p.Boot.SelfJoin = mr.AMITypeCustom, true
 	i := slices.IndexFunc(r.class.Images, func(image api.ClassImage) bool { return image.Name == spec.Name })
@@ -134,7 +134,7 @@ func (r *resolver) runningImage(source imageSource) (id, version string) {
 	return "", ""
 }
 
-func (r *resolver) resolveEKSImage(p *Pool) {
+func (r *resolver) resolveEKSImage(p *Resolved) {
 	family := cmp.Or(r.spec.Image.Family, api.FamilyAL2023)
 	variant := cmp.Or(r.spec.Image.Variant, ami.DefaultVariant(family))
 	p.Boot.Family, p.Boot.Variant = family, variant
@@ -152,7 +152,7 @@ func (r *resolver) resolveEKSImage(p *Pool) {
 	}
 	p.Shape.AMIType = image.Type
 
-	own, other := r.runningGroups(p.Place.Group(p.Shape))
+	own, other := r.runningGroups(p.Identity.Group(p.Shape))
 	r.resolveVersion(p, image, own, other)
 
 	// A replacement keeps its predecessor's release where it can.
@@ -188,7 +188,7 @@ func (r *resolver) runningGroups(name string) (own, other RunningGroup) {
 	return own, other
 }
 
-func (r *resolver) resolveVersion(p *Pool, image ami.Image, own, other RunningGroup) {
+func (r *resolver) resolveVersion(p *Resolved, image ami.Image, own, other RunningGroup) {
 	cluster, asked := r.facts.Cluster.Version, r.askedVersion()
 	if r.spec.KubernetesVersion == api.VersionCluster {
 		asked = ami.Newer(asked, own.KubernetesVersion) // The class's status may trail an upgrade.

@@ -57,7 +57,7 @@ func TestVersionAndReleaseOfARunningGroup(t *testing.T) {
 		{"1.34", "1.34.1-20270101", "kubernetesVersion: Cluster", "1.34/"},
 	} {
 		in := pooltest.Inputs("", c.spec)
-		in.Running.Groups = []pool.RunningGroup{{Name: first.Place.Group(first.Shape), AMIType: first.Shape.AMIType, KubernetesVersion: c.version, Release: c.release}}
+		in.Running.Groups = []pool.RunningGroup{{Name: first.Identity.Group(first.Shape), AMIType: first.Shape.AMIType, KubernetesVersion: c.version, Release: c.release}}
 		got := refusals(in)
 		if got == "" {
 			target := resolve(t, in).Target

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/crossplane-contrib/nodepool/internal/pool/pooltest"
-	"github.com/crossplane-contrib/nodepool/test/tool"
+	"github.com/crossplane-contrib/nodepool/test/harness/tool"
 )
 
 var labels = []struct {

@@ -21,7 +21,7 @@ const (
 	tokensOptional    = "Optional"
 )
 
-func (r *resolver) resolveMachine(p *Pool, rootDevice string) {
+func (r *resolver) resolveMachine(p *Resolved, rootDevice string) {
 	spec, m := &r.spec, &p.Machine
 	m.Disks = r.disks(p.Boot.Family, rootDevice)
 	m.Metadata = mr.Metadata{

@@ -18,7 +18,7 @@ import (
 )
 
 // resolveBoot merges the class's node block with the pool's.
-func (r *resolver) resolveBoot(p *Pool) {
+func (r *resolver) resolveBoot(p *Resolved) {
 	b := &p.Boot
 	b.MaxPods, b.InstanceStore = r.spec.MaxPods, r.spec.InstanceStore
 	r.addNode(b, "class.node", &r.class.Node)

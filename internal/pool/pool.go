@@ -55,9 +55,9 @@ type Ref struct {
 // Content holds the decoded data of the Secrets and ConfigMaps that exist.
 type Content map[Ref]map[string][]byte
 
-// A Pool is what should exist, with nothing left to look up or to default.
-type Pool struct {
-	Place          naming.Pool
+// A Resolved pool is what should exist, with nothing left to look up or to default.
+type Resolved struct {
+	Identity       naming.Identity
 	Class          string
 	ProviderConfig string
 

@@ -34,7 +34,7 @@ type resolver struct {
 }
 
 // Resolve validates and normalises a pool. Its error is a Faults.
-func Resolve(in Inputs) (*Pool, error) {
+func Resolve(in Inputs) (*Resolved, error) {
 	if err := checkClass(in); err != nil {
 		return nil, err
 	}
@@ -45,8 +45,8 @@ func Resolve(in Inputs) (*Pool, error) {
 		r.faults.Add("metadata.name", "is longer than %d characters: shorten it", maxName)
 	}
 
-	p := &Pool{
-		Place:          naming.InClass(r.class, in.Pool.Namespace, in.Pool.Name),
+	p := &Resolved{
+		Identity:       naming.InClass(r.class, in.Pool.Namespace, in.Pool.Name),
 		Class:          in.Class.Name,
 		ProviderConfig: cmp.Or(r.class.ProviderConfigRef.Name, api.DefaultName),
 		HistoryLimit:   ptr.Deref(r.spec.RevisionHistoryLimit, defaultHistoryLimit),
@@ -55,7 +55,7 @@ func Resolve(in Inputs) (*Pool, error) {
 		subnets:        r.facts.Subnets,
 		restartedAt:    r.spec.Rollout.RestartedAt,
 	}
-	p.Boot.Pool, p.Boot.Cluster = p.Place, r.cluster()
+	p.Boot.Pool, p.Boot.Cluster = p.Identity, r.cluster()
 	p.Shape, p.Scaling, p.Target = r.shape(), r.scaling(), r.target()
 	source := r.resolveImage(p)
 	r.resolveMachine(p, source.rootDevice)

@@ -15,7 +15,7 @@ import (
 	"github.com/crossplane-contrib/nodepool/internal/pool/pooltest"
 )
 
-func resolve(t *testing.T, in pool.Inputs) *pool.Pool {
+func resolve(t *testing.T, in pool.Inputs) *pool.Resolved {
 	t.Helper()
 	p, err := pool.Resolve(in)
 	if err != nil {
@@ -26,7 +26,7 @@ func resolve(t *testing.T, in pool.Inputs) *pool.Pool {
 
 func equal[T any](t *testing.T, what string, want, got T) {
 	t.Helper()
-	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty(), cmpopts.IgnoreUnexported(pool.Pool{})); diff != "" {
+	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty(), cmpopts.IgnoreUnexported(pool.Resolved{})); diff != "" {
 		t.Errorf("%s: -want +got:\n%s", what, diff)
 	}
 }
@@ -44,12 +44,12 @@ func refusals(in pool.Inputs) string {
 func TestTheLeastPoolGetsEveryDefault(t *testing.T) {
 	in := pooltest.Inputs("", "")
 	got := resolve(t, in)
-	place := naming.Pool{
+	place := naming.Identity{
 		Account: "111122223333", Region: "eu-west-1", Cluster: "prod", Namespace: "team-a", Name: "web",
 		Storage: api.Storage{Bucket: "prod-user-data", Prefix: "nodepool", BucketOwner: "111122223333"},
 	}
-	equal(t, "pool", &pool.Pool{
-		Place: place, Class: "default", ProviderConfig: "default",
+	equal(t, "pool", &pool.Resolved{
+		Identity: place, Class: "default", ProviderConfig: "default",
 		Shape: mr.GroupShape{
 			NodeRoleARN: "arn:aws:iam::111122223333:role/prod-node", SubnetIDs: []string{"subnet-a", "subnet-b"},
 			InstanceTypes: []string{"m6i.large"}, CapacityType: api.CapacityOnDemand, AMIType: "AL2023_x86_64_STANDARD",
@@ -70,20 +70,20 @@ func TestTheLeastPoolGetsEveryDefault(t *testing.T) {
 }
 
 func TestResolvedValues(t *testing.T) {
-	groups := func(p *pool.Pool) any { return p.Machine.SecurityGroupIDs }
-	gate := func(p *pool.Pool) any { return p.Target.Gate.MaintenanceWindows }
+	groups := func(p *pool.Resolved) any { return p.Machine.SecurityGroupIDs }
+	gate := func(p *pool.Resolved) any { return p.Target.Gate.MaintenanceWindows }
 	const saturday, sunday = `maintenanceWindows: [{schedule: 0 2 * * SAT, duration: 2h}]`, `maintenanceWindows: [{schedule: 0 2 * * SUN, duration: 2h}]`
 	for name, c := range map[string]struct {
 		class, spec string
-		get         func(*pool.Pool) any
+		get         func(*pool.Resolved) any
 		want        any
 	}{
-		"RoleOfTheTeam": {`spec: {nodeRoleArn: "arn:aws:iam::111122223333:role/{namespace}"}`, "", func(p *pool.Pool) any { return p.Shape.NodeRoleARN }, "arn:aws:iam::111122223333:role/team-a"},
-		"Zones":         {"", "zones: [eu-west-1b]", func(p *pool.Pool) any { return p.Shape.SubnetIDs }, []string{"subnet-b"}},
-		"FromZero":      {"", "size: {initial: 0}", func(p *pool.Pool) any { return p.Scaling }, mr.Scaling{Max: 10}},
-		"IPv6":          {`status: {cluster: {serviceCIDR: "fd12:3:4::/108"}}`, "", func(p *pool.Pool) any { return []any{p.Boot.Cluster.DNS, p.Machine.Metadata.IPv6} }, []any{"fd12:3:4::a", true}},
-		"Percent":       {"", "rollout: {maxUnavailable: 33%, strategy: Minimal}", func(p *pool.Pool) any { return p.Target.Pace }, mr.Pace{MaxUnavailablePercent: 33, Minimal: true}},
-		"OtherOverride": {"", "rollout: {override: {change: abcdef}}", func(p *pool.Pool) any { return p.Target.Gate.Override == nil }, true},
+		"RoleOfTheTeam": {`spec: {nodeRoleArn: "arn:aws:iam::111122223333:role/{namespace}"}`, "", func(p *pool.Resolved) any { return p.Shape.NodeRoleARN }, "arn:aws:iam::111122223333:role/team-a"},
+		"Zones":         {"", "zones: [eu-west-1b]", func(p *pool.Resolved) any { return p.Shape.SubnetIDs }, []string{"subnet-b"}},
+		"FromZero":      {"", "size: {initial: 0}", func(p *pool.Resolved) any { return p.Scaling }, mr.Scaling{Max: 10}},
+		"IPv6":          {`status: {cluster: {serviceCIDR: "fd12:3:4::/108"}}`, "", func(p *pool.Resolved) any { return []any{p.Boot.Cluster.DNS, p.Machine.Metadata.IPv6} }, []any{"fd12:3:4::a", true}},
+		"Percent":       {"", "rollout: {maxUnavailable: 33%, strategy: Minimal}", func(p *pool.Resolved) any { return p.Target.Pace }, mr.Pace{MaxUnavailablePercent: 33, Minimal: true}},
+		"OtherOverride": {"", "rollout: {override: {change: abcdef}}", func(p *pool.Resolved) any { return p.Target.Gate.Override == nil }, true},
 
 		"ClusterGroupIsNamedWithOthers": {"", "securityGroups: [db]", groups, []string{"sg-c1", "sg-db"}},
 		"ClusterGroupLeftOut":           {"spec: {attachClusterSecurityGroup: false, securityGroupIds: [sg-1]}", "", groups, []string{"sg-1"}},
@@ -91,17 +91,17 @@ func TestResolvedValues(t *testing.T) {
 		"OwnWindowsWin":                 {"spec: {rollout: {" + saturday + "}}", "rollout: {" + sunday + "}", gate, []api.MaintenanceWindow{{Schedule: "0 2 * * SUN", Duration: "2h"}}},
 		"ClassScriptsRunFirst": {
 			"spec: {node: {scripts: [{name: z, content: z}]}}", "node: {scripts: [{name: p, phase: PostJoin, content: p}, {name: a, content: a}]}",
-			func(p *pool.Pool) any {
+			func(p *pool.Resolved) any {
 				return p.Boot.Scripts[0].Name + p.Boot.Scripts[1].Name + p.Boot.Scripts[2].Name
 			}, "zap",
 		},
 		"KubeletConfigsMerge": {
 			"spec: {node: {kubelet: {config: {kubeReserved: {cpu: 1}}}}}", "node: {kubelet: {config: {kubeReserved: {cpu: 1, memory: 1Gi}}}}",
-			func(p *pool.Pool) any { return string(p.Boot.Kubelet.Config) }, `{"kubeReserved":{"cpu":1,"memory":"1Gi"}}`,
+			func(p *pool.Resolved) any { return string(p.Boot.Kubelet.Config) }, `{"kubeReserved":{"cpu":1,"memory":"1Gi"}}`,
 		},
 		"ASecretGoesToS3": {
 			"", "node: {files: [{path: /t, contentFrom: {secretKeyRef: {name: app, key: token}}}]}",
-			func(p *pool.Pool) any { return []any{p.Boot.Storage, p.Boot.Files} },
+			func(p *pool.Resolved) any { return []any{p.Boot.Storage, p.Boot.Files} },
 			[]any{api.StorageS3, []pool.File{{Origin: pool.Origin{Field: "spec.node.files[0]", Secret: true}, Path: "/t", Mode: 0o600, Content: []byte(pooltest.Marker)}}},
 		},
 	} {

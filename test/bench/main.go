@@ -18,7 +18,7 @@ import (
 
 	"github.com/crossplane-contrib/nodepool/test/bench/fleet"
 	"github.com/crossplane-contrib/nodepool/test/bench/function"
-	"github.com/crossplane-contrib/nodepool/test/controlplane"
+	"github.com/crossplane-contrib/nodepool/test/harness/controlplane"
 )
 
 // The sizes that the targets are set for.

@@ -14,7 +14,7 @@ import (
 	"github.com/crossplane-contrib/nodepool/internal/pool"
 	"github.com/crossplane-contrib/nodepool/internal/userdata"
 	"github.com/crossplane-contrib/nodepool/test/boot/sample"
-	"github.com/crossplane-contrib/nodepool/test/tool"
+	"github.com/crossplane-contrib/nodepool/test/harness/tool"
 )
 
 const units = "/etc/systemd/system/"

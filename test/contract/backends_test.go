@@ -21,9 +21,9 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
-	"github.com/crossplane-contrib/nodepool/internal/aws"
-	"github.com/crossplane-contrib/nodepool/test/awssim"
-	"github.com/crossplane-contrib/nodepool/test/tool"
+	"github.com/crossplane-contrib/nodepool/internal/provider/aws"
+	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
+	"github.com/crossplane-contrib/nodepool/test/harness/tool"
 )
 
 // A backend is something that claims to be AWS.

@@ -11,7 +11,7 @@ import (
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
-	"github.com/crossplane-contrib/nodepool/internal/aws"
+	"github.com/crossplane-contrib/nodepool/internal/provider/aws"
 )
 
 func (s suite) clusterFacts(t *testing.T) {

@@ -12,10 +12,10 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/crossplane-contrib/nodepool/test/controlplane"
 	"github.com/crossplane-contrib/nodepool/test/demo/story"
-	"github.com/crossplane-contrib/nodepool/test/stage"
-	"github.com/crossplane-contrib/nodepool/test/tool"
+	"github.com/crossplane-contrib/nodepool/test/harness/controlplane"
+	"github.com/crossplane-contrib/nodepool/test/harness/stage"
+	"github.com/crossplane-contrib/nodepool/test/harness/tool"
 )
 
 func main() {

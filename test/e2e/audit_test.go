@@ -16,11 +16,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
-	"github.com/crossplane-contrib/nodepool/internal/setup"
-	"github.com/crossplane-contrib/nodepool/test/awssim"
-	"github.com/crossplane-contrib/nodepool/test/controlplane"
-	"github.com/crossplane-contrib/nodepool/test/iam"
-	"github.com/crossplane-contrib/nodepool/test/stage"
+	"github.com/crossplane-contrib/nodepool/internal/cli/setup"
+	"github.com/crossplane-contrib/nodepool/test/artifacts/iam"
+	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
+	"github.com/crossplane-contrib/nodepool/test/harness/controlplane"
+	"github.com/crossplane-contrib/nodepool/test/harness/stage"
 )
 
 // marker is in every Secret that a scenario writes.

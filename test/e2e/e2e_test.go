@@ -6,9 +6,9 @@ import (
 	"flag"
 	"testing"
 
-	"github.com/crossplane-contrib/nodepool/test/controlplane"
 	"github.com/crossplane-contrib/nodepool/test/demo/story"
-	"github.com/crossplane-contrib/nodepool/test/stage"
+	"github.com/crossplane-contrib/nodepool/test/harness/controlplane"
+	"github.com/crossplane-contrib/nodepool/test/harness/stage"
 )
 
 func TestMain(m *testing.M) {

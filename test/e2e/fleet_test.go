@@ -25,12 +25,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
-	"github.com/crossplane-contrib/nodepool/test/argocd"
-	"github.com/crossplane-contrib/nodepool/test/awssim"
-	"github.com/crossplane-contrib/nodepool/test/controlplane"
+	"github.com/crossplane-contrib/nodepool/test/artifacts/argocd"
 	"github.com/crossplane-contrib/nodepool/test/demo/story"
-	"github.com/crossplane-contrib/nodepool/test/stage"
-	"github.com/crossplane-contrib/nodepool/test/tool"
+	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
+	"github.com/crossplane-contrib/nodepool/test/harness/controlplane"
+	"github.com/crossplane-contrib/nodepool/test/harness/stage"
+	"github.com/crossplane-contrib/nodepool/test/harness/tool"
 )
 
 const (
@@ -117,7 +117,7 @@ func (f *fleet) untouched(disturb func()) {
 	start := len(f.aws.Calls())
 	disturb()
 	f.recompose()
-	f.awaitVisits(f.pools()...)
+	f.awaitPolls(f.pools()...)
 	for _, p := range f.pools() {
 		f.await(p, stage.Settled)
 	}
@@ -188,7 +188,7 @@ func quiet(f *fleet) {
 	f.aws.Configure(func(o *awssim.Options) { chance, o.LaunchChance = o.LaunchChance, 0 })
 	defer f.aws.Configure(func(o *awssim.Options) { o.LaunchChance = chance })
 
-	f.awaitVisits(f.pools()...) // A template's status may trail its pool's by one poll.
+	f.awaitPolls(f.pools()...) // A template's status may trail its pool's by one poll.
 	start, before := time.Now(), versions()
 	f.untouched(func() {})
 	if diff := cmp.Diff(before, versions()); diff != "" {
@@ -228,7 +228,7 @@ func providerKilled(f *fleet) {
 		}
 		return nil
 	})
-	f.awaitVisits(f.tracked)
+	f.awaitPolls(f.tracked)
 	f.await(f.tracked, stage.Ready, stage.Reason(api.TypeProgressing, api.ReasonRolling))
 	release()
 
@@ -262,7 +262,7 @@ func rebuilt(f *fleet) {
 	f.pool("tracked", "image: {name: tracked}", script("b"))
 	f.await(f.tracked, stage.Settled)
 	f.versions(f.tracked, 2)
-	f.awaitVisits(f.tracked)
+	f.awaitPolls(f.tracked)
 
 	f.untouched(func() {
 		f.must(f.stage.Rebuild(f.Context()))

@@ -13,9 +13,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
-	"github.com/crossplane-contrib/nodepool/test/argocd"
-	"github.com/crossplane-contrib/nodepool/test/awssim"
-	"github.com/crossplane-contrib/nodepool/test/stage"
+	"github.com/crossplane-contrib/nodepool/test/artifacts/argocd"
+	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
+	"github.com/crossplane-contrib/nodepool/test/harness/stage"
 )
 
 // A refusal is a pool's fields, and what its Valid condition must say of them.
@@ -78,7 +78,7 @@ func badEdits(tm *team) {
 		tm.health(tm.await(tm.web, stage.Ready, stage.Reason(api.TypeValid, r.reason, r.words...)), argocd.Degraded)
 		tm.showsNoSecret(tm.Context())
 	}
-	tm.awaitVisits(tm.web)
+	tm.awaitPolls(tm.web)
 	tm.health(tm.settle(flatcar, good), argocd.Healthy)
 	if diff := cmp.Diff(before, inventory(tm.web)); diff != "" {
 		tm.Errorf("bad edits changed AWS (-before +after):\n%s", diff)

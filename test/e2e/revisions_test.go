@@ -12,9 +12,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
-	"github.com/crossplane-contrib/nodepool/test/argocd"
-	"github.com/crossplane-contrib/nodepool/test/awssim"
-	"github.com/crossplane-contrib/nodepool/test/stage"
+	"github.com/crossplane-contrib/nodepool/test/artifacts/argocd"
+	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
+	"github.com/crossplane-contrib/nodepool/test/harness/stage"
 )
 
 // thereAndBack goes from A to B to A, which needs no third version or object.

@@ -10,9 +10,9 @@ import (
 	ekstypes "github.com/aws/aws-sdk-go-v2/service/eks/types"
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
-	"github.com/crossplane-contrib/nodepool/test/argocd"
-	"github.com/crossplane-contrib/nodepool/test/awssim"
-	"github.com/crossplane-contrib/nodepool/test/stage"
+	"github.com/crossplane-contrib/nodepool/test/artifacts/argocd"
+	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
+	"github.com/crossplane-contrib/nodepool/test/harness/stage"
 )
 
 func replacement(tm *team) {
@@ -66,7 +66,7 @@ func failedUpdate(tm *team) {
 	if f := pool.Status.Failure; f == nil || f.Code != code || f.UpdateID != updates[len(updates)-1].ID {
 		tm.Errorf("got failure %+v, want %s in the last update", f, code)
 	}
-	tm.awaitVisits(tm.web)
+	tm.awaitPolls(tm.web)
 	tm.versions(tm.web, 2) // Nodes of both run.
 	if n := rolls(tm.group(tm.web)); n != 1 {
 		tm.Errorf("got %d rolls: one that failed must not be tried again unasked", n)

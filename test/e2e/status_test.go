@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/crossplane-contrib/nodepool/test/stage"
+	"github.com/crossplane-contrib/nodepool/test/harness/stage"
 )
 
 // commandLine builds nodepool once. The temporary folder goes when the tests end.

@@ -18,10 +18,10 @@ import (
 	"sigs.k8s.io/yaml"
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
-	"github.com/crossplane-contrib/nodepool/test/argocd"
-	"github.com/crossplane-contrib/nodepool/test/awssim"
-	"github.com/crossplane-contrib/nodepool/test/stage"
-	"github.com/crossplane-contrib/nodepool/test/tool"
+	"github.com/crossplane-contrib/nodepool/test/artifacts/argocd"
+	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
+	"github.com/crossplane-contrib/nodepool/test/harness/stage"
+	"github.com/crossplane-contrib/nodepool/test/harness/tool"
 )
 
 // A team is one scenario's namespace, and a class of the same name. It writes its

@@ -16,8 +16,8 @@ import (
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
-	"github.com/crossplane-contrib/nodepool/test/argocd"
-	"github.com/crossplane-contrib/nodepool/test/stage"
+	"github.com/crossplane-contrib/nodepool/test/artifacts/argocd"
+	"github.com/crossplane-contrib/nodepool/test/harness/stage"
 )
 
 func guardrails(tm *team) {
@@ -61,7 +61,7 @@ func tightenedPolicy(tm *team) {
 	before := inventory(tm.web)
 	tm.class(`policy: {namespaces: [other], instanceTypes: ["c7g.*"], maxSize: 1}`)
 	tm.await(tm.web, stage.Ready, stage.Reason(api.TypeValid, api.ReasonPolicyViolated, "policy.namespaces", "policy.instanceTypes", "policy.maxSize", "policy.allow"))
-	tm.awaitVisits(tm.web)
+	tm.awaitPolls(tm.web)
 	if diff := cmp.Diff(before, inventory(tm.web)); diff != "" {
 		tm.Errorf("tightening the policy changed AWS (-before +after):\n%s", diff)
 	}

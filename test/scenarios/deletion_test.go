@@ -11,7 +11,7 @@ import (
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
-	"github.com/crossplane-contrib/nodepool/test/awssim"
+	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
 )
 
 const orphan = "deletionPolicy: Orphan"
@@ -45,22 +45,22 @@ func TestWhatBlocksADeletionIsVisibleUntilItEnds(t *testing.T) {
 	play(t, func(s *scene) {
 		p := s.running(inS3)
 		name := p.group().Name
-		mend := s.fail(awssim.Deletion, "Ec2SecurityGroupDeletionFailure")
+		fix := s.fail(awssim.Deletion, "Ec2SecurityGroupDeletionFailure")
 		p.delete()
 		s.polls(2)
 		s.await("another try to fail", func() bool { return p.resources()[1].GetCondition(xpv2.TypeReady).Reason == api.ReasonDeletionFailed })
 
-		for i, cause := range []string{name, "Ec2SecurityGroupDeletionFailure", p.place.Template()} {
+		for i, cause := range []string{name, "Ec2SecurityGroupDeletionFailure", p.identity.Template()} {
 			s.wantText("the message of Ready", p.resources()[i].GetCondition(xpv2.TypeReady).Message, cause)
 		}
-		p.wantEvent("DeletionFailed", "Ec2SecurityGroupDeletionFailure", "can mend")
+		p.wantEvent("DeletionFailed", "Ec2SecurityGroupDeletionFailure", "can fix")
 		p.wantEvent("DeletionBlocked", name)
 		p.wantVersions(1)
 		if n := count[deletion](s); n > 4 {
 			t.Errorf("%d tries in three polls", n)
 		}
 
-		mend()
+		fix()
 		p.awaitGone()
 		s.want("leftovers", []string{}, s.AWS.Leftovers())
 	})

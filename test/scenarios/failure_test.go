@@ -5,21 +5,21 @@ import (
 	"time"
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
-	"github.com/crossplane-contrib/nodepool/test/awssim"
-	"github.com/crossplane-contrib/nodepool/test/world"
+	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
+	"github.com/crossplane-contrib/nodepool/test/harness/world"
 )
 
 const eviction = "PodEvictionFailure"
 
 // failedRoll returns a pool of three nodes whose roll has failed after one.
-func (s *scene) failedRoll(edit string) (p *subject, mend func()) {
+func (s *scene) failedRoll(edit string) (p *subject, fix func()) {
 	s.t.Helper()
 	p = s.running(inS3, threeNodes, "revisionHistoryLimit: 0")
-	mend = s.fail(awssim.VersionUpdate, eviction)
+	fix = s.fail(awssim.VersionUpdate, eviction)
 	p.edit(edit)
 	p.await(api.ReasonRolloutFailed)
 	s.rest()
-	return p, mend
+	return p, fix
 }
 
 func TestAFailedRollSaysWhatBlockedItAndIsNotRetried(t *testing.T) {
@@ -51,7 +51,7 @@ var upsets = map[string]func(*scene, *subject){
 
 func TestAnOverrideIsGoodForOneTry(t *testing.T) {
 	playEach(t, upsets, func(s *scene, upset func(*scene, *subject)) {
-		p, mend := s.failedRoll(file(1))
+		p, fix := s.failedRoll(file(1))
 		change := p.pending().ID
 		upset(s, p)
 		s.rest()
@@ -65,7 +65,7 @@ func TestAnOverrideIsGoodForOneTry(t *testing.T) {
 		s.want("rolls after the first attempt", 2, count[roll](s))
 		p.wantReason(api.ReasonRolloutFailed, p.group().Updates[len(p.group().Updates)-1].Errors[0].ResourceIds[0], "attempt: 2")
 
-		mend()
+		fix()
 		p.override(change, 2)
 		p.settle()
 		s.want("rolls after the second", 3, count[roll](s))
@@ -104,10 +104,10 @@ func TestARevertPutsTheAutoScalingGroupBack(t *testing.T) {
 				p := s.running(inS3, threeNodes, "revisionHistoryLimit: 0")
 				before := p.group().AutoScaling.Launches
 				s.AWS.PublishRelease(awssim.AL2023, "1.33", newRelease)
-				mend := s.fail(awssim.VersionUpdate, "")
+				fix := s.fail(awssim.VersionUpdate, "")
 				p.edit(edit)
 				p.await(api.ReasonRolloutFailed)
-				mend()
+				fix()
 				p.revert()
 				p.settle()
 
@@ -154,8 +154,8 @@ func TestAFailedRevertIsNotRetriedEither(t *testing.T) {
 
 func TestANewEditIsTriedAfterAFailedRoll(t *testing.T) {
 	play(t, func(s *scene) {
-		p, mend := s.failedRoll(file(1))
-		mend()
+		p, fix := s.failedRoll(file(1))
+		fix()
 		p.apply(file(2))
 		s.want("rolls", 2, count[roll](s))
 		p.wantVersions(3)
@@ -195,7 +195,7 @@ func TestAPoolCarriesTheReasonWhyAWSRefusedAnUpdate(t *testing.T) {
 func TestAnEditInPlaceThatEKSFailsIsShownAndNotRepeatedWithoutEnd(t *testing.T) {
 	play(t, func(s *scene) {
 		p := s.running()
-		mend := s.fail(awssim.ConfigUpdate, "AccessDenied")
+		fix := s.fail(awssim.ConfigUpdate, "AccessDenied")
 		p.edit("labels: {job: train}")
 		s.polls(4)
 		if n := count[configure](s); n > 8 {
@@ -204,7 +204,7 @@ func TestAnEditInPlaceThatEKSFailsIsShownAndNotRepeatedWithoutEnd(t *testing.T) 
 		s.wantText("the message of Degraded", p.condition(api.TypeDegraded).Message, "AccessDenied")
 		p.edit(file(1))
 		s.await("a roll in spite of it", func() bool { return p.group().Template.Number == 2 })
-		mend()
+		fix()
 		p.settle()
 		s.want("labels", map[string]string{"job": "train"}, p.group().Labels)
 	})

@@ -11,8 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
-	"github.com/crossplane-contrib/nodepool/test/awssim"
-	"github.com/crossplane-contrib/nodepool/test/world"
+	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
+	"github.com/crossplane-contrib/nodepool/test/harness/world"
 )
 
 // refuse fails all calls of an operation.

@@ -8,7 +8,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
-	"github.com/crossplane-contrib/nodepool/test/awssim"
+	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
 )
 
 // An outcome is what runs after something has moved in AWS.
@@ -166,10 +166,10 @@ func TestDroppingLatestAfterAFailedRollGoesBackToTheAMIThatRan(t *testing.T) {
 	playEitherWay(t, func(s *scene) {
 		p := s.running("image: {name: nightly}", threeNodes)
 		s.AWS.SetParameter(nightly, imageB)
-		mend := s.fail(awssim.VersionUpdate, "")
+		fix := s.fail(awssim.VersionUpdate, "")
 		p.edit("image: {release: Latest}")
 		p.await(api.ReasonRolloutFailed)
-		mend()
+		fix()
 		p.revert()
 		p.settle()
 		s.want("AMI", imageA, p.group().Release)

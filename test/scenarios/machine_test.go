@@ -12,7 +12,7 @@ import (
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/ami"
-	"github.com/crossplane-contrib/nodepool/test/awssim"
+	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
 )
 
 // proxy is user data that every family can have.

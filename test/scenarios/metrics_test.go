@@ -7,8 +7,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
-	"github.com/crossplane-contrib/nodepool/internal/controller"
-	"github.com/crossplane-contrib/nodepool/test/awssim"
+	"github.com/crossplane-contrib/nodepool/internal/provider/controller"
+	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
 )
 
 // gauges returns the series that are not zero, each by its name and its labels' values.
@@ -39,7 +39,7 @@ func TestMetricsFollowThePoolsAndGoWithThem(t *testing.T) {
 		s.want("settled", map[string]float64{"nodepool_objects_kept": 4}, s.gauges())
 
 		s.fail(awssim.VersionUpdate, "")
-		mend := s.fail(awssim.Deletion, "")
+		fix := s.fail(awssim.Deletion, "")
 		pools[0].edit(file(1), paused)
 		pools[1].edit(file(1), onSaturdays)
 		pools[2].edit(file(1))
@@ -56,7 +56,7 @@ func TestMetricsFollowThePoolsAndGoWithThem(t *testing.T) {
 			"nodepool_pool_trouble stuck team-a DeletionBlocked": 1,
 		}, s.gauges())
 
-		mend()
+		fix()
 		for _, p := range pools {
 			p.delete()
 			p.awaitGone()

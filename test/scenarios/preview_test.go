@@ -12,10 +12,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
-	"github.com/crossplane-contrib/nodepool/internal/manifest"
+	"github.com/crossplane-contrib/nodepool/internal/cli/manifest"
+	"github.com/crossplane-contrib/nodepool/internal/cli/preview"
 	"github.com/crossplane-contrib/nodepool/internal/pool"
-	"github.com/crossplane-contrib/nodepool/internal/preview"
-	"github.com/crossplane-contrib/nodepool/test/awssim"
+	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
 )
 
 var previewPairs = flag.Int("pairs", 80, "how many random pairs of specs to hold the preview against")
@@ -169,7 +169,7 @@ func TestTheVerdictOfThePreviewIsWhatHappens(t *testing.T) {
 			played++
 			play(t, func(s *scene) {
 				r := rand.New(rand.NewPCG(seed, 0))
-				p := &subject{s: s, name: "web", place: s.place("web")}
+				p := &subject{s: s, name: "web", identity: s.identity("web")}
 				before := make(setting, len(dials)).turned(r, r.IntN(9))
 				after := before.turned(r, 1+r.IntN(2))
 				fromGit := before.apply(p)

@@ -8,7 +8,7 @@ import (
 	ekstypes "github.com/aws/aws-sdk-go-v2/service/eks/types"
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
-	"github.com/crossplane-contrib/nodepool/test/awssim"
+	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
 )
 
 // watchCapacity fails the test if a group is deleted while no other is active with so many nodes.
@@ -102,7 +102,7 @@ func TestAFailedSuccessorLeavesTheOldGroupServing(t *testing.T) {
 	play(t, func(s *scene) {
 		p := s.running(inS3, threeNodes)
 		old := p.group()
-		mend := s.fail(awssim.Creation, "AsgInstanceLaunchFailures")
+		fix := s.fail(awssim.Creation, "AsgInstanceLaunchFailures")
 		p.edit(otherTypes, file(1))
 		s.rest()
 		s.polls(3)
@@ -115,7 +115,7 @@ func TestAFailedSuccessorLeavesTheOldGroupServing(t *testing.T) {
 		s.want("the old group's updates", 0, len(p.groups()[0].Updates))
 		s.want("the group that serves", old.Name, p.status().NodeGroup.Name)
 
-		mend()
+		fix()
 		p.watchCapacity(3)
 		p.override(change, 1)
 		p.settle()
@@ -127,10 +127,10 @@ func TestAFailedSuccessorLeavesTheOldGroupServing(t *testing.T) {
 func TestAThirdShapeTakesThePlaceOfAFailedSuccessor(t *testing.T) {
 	play(t, func(s *scene) {
 		p := s.running(inS3, threeNodes)
-		mend := s.fail(awssim.Creation, "")
+		fix := s.fail(awssim.Creation, "")
 		p.edit(otherTypes)
 		p.await(api.ReasonCreationFailed)
-		mend()
+		fix()
 		p.watchCapacity(3)
 		p.apply("instanceTypes: [c6i.large]")
 		s.want("types", []string{"c6i.large"}, p.group().InstanceTypes)

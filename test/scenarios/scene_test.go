@@ -17,10 +17,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
-	"github.com/crossplane-contrib/nodepool/internal/controller/loop"
 	"github.com/crossplane-contrib/nodepool/internal/pool/pooltest"
-	"github.com/crossplane-contrib/nodepool/test/awssim"
-	"github.com/crossplane-contrib/nodepool/test/world"
+	"github.com/crossplane-contrib/nodepool/internal/provider/reconcile"
+	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
+	"github.com/crossplane-contrib/nodepool/test/harness/world"
 )
 
 const (
@@ -86,7 +86,7 @@ type option func(*world.Options)
 func play(t *testing.T, scenario func(*scene), options ...option) {
 	t.Helper()
 	o := world.Options{
-		Timing: loop.Timing{Poll: 10 * time.Minute, BusyPoll: 30 * time.Second, Settle: 30 * time.Second},
+		Timing: reconcile.Timing{Poll: 10 * time.Minute, BusyPoll: 30 * time.Second, Settle: 30 * time.Second},
 		AWS: awssim.Options{Durations: awssim.Durations{
 			Create: 2 * time.Minute, NodeRoll: time.Minute, ConfigUpdate: 10 * time.Second, Delete: time.Minute,
 			Boot: 20 * time.Second, Shutdown: 20 * time.Second, Lag: 2 * time.Second,

@@ -9,7 +9,7 @@ import (
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
-	"github.com/crossplane-contrib/nodepool/test/awssim"
+	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
 )
 
 const oneAtATime = "rollout: {maxConcurrent: 1}"
@@ -60,7 +60,7 @@ func TestAClassEditThatFailsOnOnePoolStopsBeforeTheNext(t *testing.T) {
 		s.editClass(oneAtATime)
 		pools := s.fleet(trio, threeNodes)
 		s.AWS.PublishRelease(awssim.AL2023, "1.33", newRelease)
-		mend := s.fail(c.work, "")
+		fix := s.fail(c.work, "")
 		s.editClass(c.edit)
 		s.rest()
 
@@ -70,7 +70,7 @@ func TestAClassEditThatFailsOnOnePoolStopsBeforeTheNext(t *testing.T) {
 		}
 		held[0].wantReason(api.ReasonHeldByClass, namespace+"/"+failed[0].name)
 
-		mend()
+		fix()
 		s.revertClass()
 		s.settle(pools...)
 		for _, p := range held {
@@ -83,7 +83,7 @@ func TestAHeldClassEditStaysHeldUntilItSucceedsWhereItFailed(t *testing.T) {
 	playEach(t, upsets, func(s *scene, upset func(*scene, *subject)) {
 		s.editClass(oneAtATime)
 		pools := s.fleet(trio, threeNodes)
-		mend := s.fail(awssim.VersionUpdate, "")
+		fix := s.fail(awssim.VersionUpdate, "")
 		// The last pool goes first, so that it is not the first to be looked at afterwards.
 		pools[0].edit(paused)
 		pools[1].edit(paused)
@@ -98,7 +98,7 @@ func TestAHeldClassEditStaysHeldUntilItSucceedsWhereItFailed(t *testing.T) {
 		s.rest()
 		s.want("rolls", 1, count[roll](s))
 
-		mend()
+		fix()
 		failed.override(failed.pending().ID, 1)
 		s.settle(pools...)
 		s.want("rolls", 4, count[roll](s))
@@ -110,7 +110,7 @@ func TestAPoolsOwnFailureHoldsNobody(t *testing.T) {
 		s.editClass(oneAtATime + ", images: [{name: golden, family: AL2023, id: " + imageA + "}]")
 		unlucky, other := s.running(), s.fleet([]string{"other"}, "image: {name: golden}")[0]
 		for _, work := range []awssim.Work{awssim.VersionUpdate, awssim.Creation} {
-			s.AWS.Fail(awssim.Fault{Match: awssim.Match{Work: work, Group: unlucky.place.GroupPrefix() + "*"}})
+			s.AWS.Fail(awssim.Fault{Match: awssim.Match{Work: work, Group: unlucky.identity.GroupPrefix() + "*"}})
 		}
 		unlucky.edit(edit)
 		unlucky.await(api.ReasonFailed)

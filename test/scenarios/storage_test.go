@@ -16,7 +16,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
-	"github.com/crossplane-contrib/nodepool/test/awssim"
+	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
 )
 
 const kmsKey = "arn:aws:kms:eu-west-1:111122223333:key/11111111-2222-3333-4444-555555555555"
@@ -202,8 +202,8 @@ func TestTheSweepRemovesWhatIsOursAndADayOldAndNamedByNothing(t *testing.T) {
 		for _, p := range []*subject{forgotten, hasGroup} {
 			s.console(&ec2.DeleteLaunchTemplateInput{LaunchTemplateId: new(p.template().ID)})
 		}
-		s.put(forgotten.place.Key("0123456789abcdef0123"), "looks like ours")
-		s.put(forgotten.place.KeyPrefix()+"notes.txt", "under our prefix")
+		s.put(forgotten.identity.Key("0123456789abcdef0123"), "looks like ours")
+		s.put(forgotten.identity.KeyPrefix()+"notes.txt", "under our prefix")
 		keys := func() (keys []string) {
 			for _, o := range s.AWS.Snapshot().Objects {
 				keys = append(keys, o.Key)
@@ -212,7 +212,7 @@ func TestTheSweepRemovesWhatIsOursAndADayOldAndNamedByNothing(t *testing.T) {
 		}
 		all := keys()
 		doomed := slices.IndexFunc(s.AWS.Snapshot().Objects, func(o awssim.Object) bool {
-			return !o.Foreign && strings.HasPrefix(o.Key, forgotten.place.KeyPrefix())
+			return !o.Foreign && strings.HasPrefix(o.Key, forgotten.identity.KeyPrefix())
 		})
 
 		s.Run(time.Until(january(1, 23)))

@@ -16,21 +16,21 @@ import (
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/naming"
 	"github.com/crossplane-contrib/nodepool/internal/pool/pooltest"
-	"github.com/crossplane-contrib/nodepool/test/awssim"
-	"github.com/crossplane-contrib/nodepool/test/world"
+	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
+	"github.com/crossplane-contrib/nodepool/test/harness/world"
 )
 
 // A subject is one pool of a scene. Its spec is pooltest's, with patches.
 type subject struct {
-	s       *scene
-	name    string
-	place   naming.Pool
-	patches [][]string
+	s        *scene
+	name     string
+	identity naming.Identity
+	patches  [][]string
 }
 
 // create applies a pool.
 func (s *scene) create(name string, patches ...string) *subject {
-	p := &subject{s: s, name: name, place: s.place(name)}
+	p := &subject{s: s, name: name, identity: s.identity(name)}
 	p.edit(patches...)
 	return p
 }
@@ -68,7 +68,7 @@ func (s *scene) settle(pools ...*subject) {
 	}
 }
 
-func (s *scene) place(name string) naming.Pool {
+func (s *scene) identity(name string) naming.Identity {
 	return naming.InClass(&s.classManifest().Spec, namespace, name)
 }
 
@@ -205,7 +205,7 @@ func (p *subject) wantHealthy() {
 // groups returns the groups that have one of the pool's names, oldest first.
 func (p *subject) groups() []awssim.Group {
 	return slices.DeleteFunc(slices.Clone(p.s.AWS.Snapshot().Groups), func(g awssim.Group) bool {
-		return !strings.HasPrefix(g.Name, p.place.GroupPrefix())
+		return !strings.HasPrefix(g.Name, p.identity.GroupPrefix())
 	})
 }
 
@@ -228,7 +228,7 @@ func (p *subject) scale(nodes int32) {
 func (p *subject) template() awssim.Template {
 	p.s.t.Helper()
 	for _, template := range p.s.AWS.Snapshot().Templates {
-		if template.Name == p.place.Template() {
+		if template.Name == p.identity.Template() {
 			return template
 		}
 	}
@@ -248,7 +248,7 @@ func (p *subject) versions() []int64 {
 func (p *subject) keys() []string {
 	var keys []string
 	for _, o := range p.s.AWS.Snapshot().Objects {
-		if strings.HasPrefix(o.Key, p.place.KeyPrefix()) {
+		if strings.HasPrefix(o.Key, p.identity.KeyPrefix()) {
 			keys = append(keys, o.Key)
 		}
 	}

@@ -7,8 +7,8 @@ import (
 	ekstypes "github.com/aws/aws-sdk-go-v2/service/eks/types"
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
-	"github.com/crossplane-contrib/nodepool/test/awssim"
-	"github.com/crossplane-contrib/nodepool/test/world"
+	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
+	"github.com/crossplane-contrib/nodepool/test/harness/world"
 )
 
 func TestAFailedCreationHasAWayOut(t *testing.T) {
@@ -19,7 +19,7 @@ func TestAFailedCreationHasAWayOut(t *testing.T) {
 		"Labels":        func(p *subject, _ string) { p.edit("labels: {job: other}") },
 		"Size":          func(p *subject, _ string) { p.edit("size: {min: 1}") },
 	}, func(s *scene, wayOut func(*subject, string)) {
-		mend := s.fail(awssim.Creation, "")
+		fix := s.fail(awssim.Creation, "")
 		p := s.create("web", inS3, "labels: {job: train}", "size: {min: 5}")
 		s.rest()
 		s.polls(2)
@@ -27,7 +27,7 @@ func TestAFailedCreationHasAWayOut(t *testing.T) {
 		s.want("code", "NodeCreationFailure", p.status().Failure.Code)
 		s.want("creations", 1, count[creation](s))
 
-		mend()
+		fix()
 		wayOut(p, p.suggestedChange())
 		p.settle()
 		s.want("creations", 2, count[creation](s))
@@ -76,7 +76,7 @@ func TestAnOutgoingGroupThatEKSCannotDeleteIsShownAndTriedAgain(t *testing.T) {
 	play(t, func(s *scene) {
 		p := s.running(inS3)
 		old := p.group()
-		mend := s.fail(awssim.Deletion, "Ec2SecurityGroupDeletionFailure")
+		fix := s.fail(awssim.Deletion, "Ec2SecurityGroupDeletionFailure")
 		p.edit(otherTypes, file(1), "revisionHistoryLimit: 0")
 		p.await(api.ReasonDeletionFailed)
 		p.wantReason(api.ReasonDeletionFailed, old.Name)
@@ -84,7 +84,7 @@ func TestAnOutgoingGroupThatEKSCannotDeleteIsShownAndTriedAgain(t *testing.T) {
 		s.polls(1)
 		p.wantEvent("DeletionFailed", "Ec2SecurityGroupDeletionFailure")
 		p.wantVersions(1, 2)
-		mend()
+		fix()
 		p.settle()
 		p.wantVersions(2)
 	})
@@ -114,7 +114,7 @@ func TestADegradedGroupHasAWayOut(t *testing.T) {
 		p := s.running(inS3, threeNodes)
 		s.must(s.AWS.Degrade(cluster, p.group().Name, c.code, "in AWS's words"))
 		s.rest()
-		p.wantReason(api.ReasonNodeGroupDegraded, c.code, "in AWS's words", "can mend")
+		p.wantReason(api.ReasonNodeGroupDegraded, c.code, "in AWS's words", "can fix")
 		p.wantReady()
 		s.wantWrites()
 		c.wayOut(s, p)

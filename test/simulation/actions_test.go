@@ -17,7 +17,7 @@ import (
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/pool"
 	"github.com/crossplane-contrib/nodepool/internal/userdata"
-	"github.com/crossplane-contrib/nodepool/test/awssim"
+	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
 )
 
 type action struct {
@@ -68,7 +68,7 @@ var actions = []action{
 	{"change the deletion policy", 1, false, tweak(func(_ *history, p *poolModel) { p.orphan = !p.orphan })},
 	{"pause or resume", 2, false, tweak(func(_ *history, p *poolModel) { toggle(&p.pausedAt) })},
 	{"add or drop a window", 1, false, tweak(func(_ *history, p *poolModel) { toggle(&p.windowedAt) })},
-	{"break or mend the spec", 1, false, tweak(func(_ *history, p *poolModel) { p.invalid = !p.invalid })},
+	{"break or fix the spec", 1, false, tweak(func(_ *history, p *poolModel) { p.invalid = !p.invalid })},
 	{"rotate the token", 2, false, tweak(func(_ *history, p *poolModel) { p.token += min(p.token, 1) })},
 	{"scale", 4, false, onGroup(func(h *history, _ *poolModel, g awssim.Group) { _ = h.AWS.Scale(g.Cluster, g.Name, h.rand.Int32N(6)) })},
 	{"launch and reboot nodes", 2, false, func(h *history, _ *poolModel) { h.AWS.Launch(); h.AWS.Reboot() }},
@@ -276,7 +276,7 @@ func (h *history) plantForeign() {
 		&s3.PutObjectInput{Bucket: new(awssim.DefaultBucket), Key: new("nodepool/prod/team-a/web/0123456789abcdef0123"), Body: strings.NewReader("theirs")},
 		&ec2.CreateLaunchTemplateInput{LaunchTemplateName: new("nodepool/prod/team-a/web-3"), LaunchTemplateData: &ec2types.RequestLaunchTemplateData{KeyName: new("theirs")}},
 		&eks.CreateNodegroupInput{
-			ClusterName: new(awssim.DefaultCluster), NodegroupName: new(placeOf("web").GroupPrefix() + "byhand"),
+			ClusterName: new(awssim.DefaultCluster), NodegroupName: new(identityOf("web").GroupPrefix() + "byhand"),
 			NodeRole: new(awssim.DefaultNodeRole), Subnets: []string{awssim.DefaultSubnetA},
 		},
 	} {

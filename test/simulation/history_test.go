@@ -13,12 +13,12 @@ import (
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
-	"github.com/crossplane-contrib/nodepool/internal/controller/loop"
-	"github.com/crossplane-contrib/nodepool/test/awssim"
-	"github.com/crossplane-contrib/nodepool/test/world"
+	"github.com/crossplane-contrib/nodepool/internal/provider/reconcile"
+	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
+	"github.com/crossplane-contrib/nodepool/test/harness/world"
 )
 
-var timing = loop.Timing{Poll: 10 * time.Minute, BusyPoll: 30 * time.Second, Settle: 30 * time.Second}
+var timing = reconcile.Timing{Poll: 10 * time.Minute, BusyPoll: 30 * time.Second, Settle: 30 * time.Second}
 
 // A history is some rounds of random actions under faults. After each round the
 // faults stop, and every pool must come to rest as its spec says.

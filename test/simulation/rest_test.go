@@ -15,8 +15,8 @@ import (
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
-	"github.com/crossplane-contrib/nodepool/test/awssim"
-	"github.com/crossplane-contrib/nodepool/test/world"
+	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
+	"github.com/crossplane-contrib/nodepool/test/harness/world"
 )
 
 // encodedMarkers are the marker in base64, at each of the three offsets.
@@ -48,7 +48,7 @@ func (h *history) rest() {
 		for _, p := range h.pools {
 			if problem := h.unrest(p); problem != "" {
 				unrest = problem + "; " + h.describe(p)
-				h.mend(p)
+				h.fix(p)
 			}
 		}
 		if unrest == "" && writes == h.Writes+h.awsWrites {
@@ -72,7 +72,7 @@ func (h *history) rest() {
 	h.note("at rest")
 }
 
-func (h *history) mend(p *poolModel) {
+func (h *history) fix(p *poolModel) {
 	switch degraded := world.Condition(h.Pool(namespace, p.name), api.TypeDegraded); degraded.Reason {
 	case api.ReasonRolloutFailed, api.ReasonCreationFailed:
 		h.note("%s: override, for %s", p.name, degraded.Message)
@@ -90,8 +90,8 @@ func (h *history) mend(p *poolModel) {
 
 // unrest says how AWS differs from what a pool asks for, if it does.
 func (h *history) unrest(p *poolModel) string {
-	s, place := h.AWS.Snapshot(), placeOf(p.name)
-	groups, template := groupsOf(s, p), s.Template(place.Template())
+	s, identity := h.AWS.Snapshot(), identityOf(p.name)
+	groups, template := groupsOf(s, p), s.Template(identity.Template())
 	if !p.exists {
 		if len(groups) > 0 || template != nil || len(h.Composed(namespace, p.name)) > 0 {
 			return "promise 2: a deleted pool has left something"
@@ -115,7 +115,7 @@ func (h *history) unrest(p *poolModel) string {
 	}
 	for _, o := range s.Objects {
 		named := slices.ContainsFunc(template.Versions, func(v awssim.Version) bool { return len(v.References) > 0 && v.References[0].Key == o.Key })
-		if owner, _, _ := place.ParseKey(o.Key); owner == place && !o.Foreign && !named && !h.theirs(o) {
+		if owner, _, _ := identity.ParseKey(o.Key); owner == identity && !o.Foreign && !named && !h.theirs(o) {
 			return "promise 2: nothing names " + o.Key
 		}
 	}

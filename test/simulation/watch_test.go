@@ -12,10 +12,10 @@ import (
 	ekstypes "github.com/aws/aws-sdk-go-v2/service/eks/types"
 
 	"github.com/crossplane-contrib/nodepool/internal/naming"
-	"github.com/crossplane-contrib/nodepool/test/awssim"
+	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
 )
 
-func placeOf(name string) naming.Pool {
+func identityOf(name string) naming.Identity {
 	return naming.InClass(&classModel{}.manifest().Spec, namespace, name)
 }
 

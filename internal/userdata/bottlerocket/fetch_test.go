@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/crossplane-contrib/nodepool/test/sampleboot"
-	"github.com/crossplane-contrib/nodepool/test/tool"
+	"github.com/crossplane-contrib/nodepool/test/harness/sampleboot"
+	"github.com/crossplane-contrib/nodepool/test/harness/tool"
 )
 
 func scriptOf(t *testing.T, stub []byte) string {

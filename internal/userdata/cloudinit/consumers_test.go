@@ -19,7 +19,7 @@ import (
 	"github.com/crossplane-contrib/nodepool/internal/userdata/node"
 	"github.com/crossplane-contrib/nodepool/internal/userdata/parts"
 	"github.com/crossplane-contrib/nodepool/test/boot/sample"
-	"github.com/crossplane-contrib/nodepool/test/tool"
+	"github.com/crossplane-contrib/nodepool/test/harness/tool"
 )
 
 func expect(t *testing.T, what string, want, got any) {

@@ -11,8 +11,8 @@ import (
 	"github.com/crossplane-contrib/nodepool/internal/pool"
 	"github.com/crossplane-contrib/nodepool/internal/userdata/nodeadm"
 	"github.com/crossplane-contrib/nodepool/internal/userdata/parts"
-	"github.com/crossplane-contrib/nodepool/test/sandbox"
-	"github.com/crossplane-contrib/nodepool/test/tool"
+	"github.com/crossplane-contrib/nodepool/test/harness/sandbox"
+	"github.com/crossplane-contrib/nodepool/test/harness/tool"
 )
 
 // A machine applies user data with the real cloud-init's parser and a real

@@ -164,7 +164,7 @@ func (r *ownReader) readNodeConfig(p parts.Part) {
 	}
 	for _, doc := range docs {
 		if len(doc.Unknown) > 0 {
-			r.refusef("nodeadm would drop the %v: mend or remove it", doc.Unknown[0])
+			r.refusef("nodeadm would drop the %v: fix or remove it", doc.Unknown[0])
 		}
 		if fields := doc.Spec.Overrides(b); len(fields) > 0 {
 			r.refusef("the NodeConfig would override what the pool or its class sets, or stop kubelet: remove %s", strings.Join(fields, ", "))

@@ -125,7 +125,7 @@ func isDropIn(b *pool.Boot, path string) bool {
 	return b.Family == api.FamilyAL2023 && strings.HasPrefix(path, nodeadm.DropInDir+"/")
 }
 
-// unixLines mends a script from Windows, as cloud-init does.
+// unixLines fixes a script from Windows, as cloud-init does.
 func unixLines(script []byte) []byte {
 	if !node.HasWindowsLines(script) {
 		return script

@@ -20,7 +20,7 @@ import (
 
 	"github.com/crossplane-contrib/nodepool/internal/pool"
 	"github.com/crossplane-contrib/nodepool/test/boot/sample"
-	"github.com/crossplane-contrib/nodepool/test/tool"
+	"github.com/crossplane-contrib/nodepool/test/harness/tool"
 )
 
 // useRealCLI gives the machine the AWS CLI, pointed at one of the test's servers.

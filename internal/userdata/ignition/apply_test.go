@@ -19,8 +19,8 @@ import (
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/pool"
 	"github.com/crossplane-contrib/nodepool/internal/userdata/node"
-	"github.com/crossplane-contrib/nodepool/test/sampleboot"
-	"github.com/crossplane-contrib/nodepool/test/tool"
+	"github.com/crossplane-contrib/nodepool/test/harness/sampleboot"
+	"github.com/crossplane-contrib/nodepool/test/harness/tool"
 )
 
 // A disk is a scratch root that the real Ignition has provisioned.

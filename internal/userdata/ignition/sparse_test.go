@@ -9,7 +9,7 @@ import (
 
 	"github.com/coreos/ignition/v2/config/v3_5/types"
 
-	"github.com/crossplane-contrib/nodepool/test/sampleboot"
+	"github.com/crossplane-contrib/nodepool/test/harness/sampleboot"
 )
 
 // sparse returns JSON of a type's shape, with most members left out.

@@ -17,8 +17,8 @@ import (
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/pool"
 	"github.com/crossplane-contrib/nodepool/internal/userdata/node"
-	"github.com/crossplane-contrib/nodepool/test/sampleboot"
-	"github.com/crossplane-contrib/nodepool/test/tool"
+	"github.com/crossplane-contrib/nodepool/test/harness/sampleboot"
+	"github.com/crossplane-contrib/nodepool/test/harness/tool"
 )
 
 // eksCommands stands in for what EKS appends, and shows if our settings reach it.

@@ -11,7 +11,7 @@ import (
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/pool"
 	"github.com/crossplane-contrib/nodepool/internal/userdata/node"
-	"github.com/crossplane-contrib/nodepool/test/sampleboot"
+	"github.com/crossplane-contrib/nodepool/test/harness/sampleboot"
 )
 
 var at = sampleboot.At("item")

@@ -14,9 +14,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
-	"github.com/crossplane-contrib/nodepool/test/awssim"
-	"github.com/crossplane-contrib/nodepool/test/controlplane"
-	"github.com/crossplane-contrib/nodepool/test/stage"
+	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
+	"github.com/crossplane-contrib/nodepool/test/harness/controlplane"
+	"github.com/crossplane-contrib/nodepool/test/harness/stage"
 )
 
 // A Convergence is what it took to bring up all pools at once.

@@ -31,13 +31,13 @@ import (
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
-	"github.com/crossplane-contrib/nodepool/internal/aws"
 	"github.com/crossplane-contrib/nodepool/internal/compose"
-	"github.com/crossplane-contrib/nodepool/internal/controller"
-	"github.com/crossplane-contrib/nodepool/internal/controller/loop"
 	"github.com/crossplane-contrib/nodepool/internal/pool/pooltest"
+	"github.com/crossplane-contrib/nodepool/internal/provider/aws"
+	"github.com/crossplane-contrib/nodepool/internal/provider/controller"
+	"github.com/crossplane-contrib/nodepool/internal/provider/reconcile"
 	"github.com/crossplane-contrib/nodepool/internal/userdata"
-	"github.com/crossplane-contrib/nodepool/test/awssim"
+	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
 )
 
 func TestAnUnreachableAccountDelaysNoOther(t *testing.T) {
@@ -140,16 +140,16 @@ func startProvider(t *testing.T) *provider {
 		MapperProvider: func(*rest.Config, *http.Client) (meta.RESTMapper, error) { return p.kube.RESTMapper(), nil },
 	})
 	must(t, err)
-	must(t, controller.Setup(mgr, &loop.Options{
-		Timing: loop.Timing{Poll: 2 * time.Minute, BusyPoll: 10 * time.Second, Settle: 30 * time.Second},
-		Client: p.kube, Live: p.kube, AWS: aws.NewFactory(aws.WithHTTPClient(p)), Locks: &loop.Locks{},
-		Recorder: &record.FakeRecorder{}, Log: logging.NewNopLogger(), Rollouts: loop.NewRollouts(),
+	must(t, controller.Setup(mgr, &reconcile.Options{
+		Timing: reconcile.Timing{Poll: 2 * time.Minute, BusyPoll: 10 * time.Second, Settle: 30 * time.Second},
+		Client: p.kube, Live: p.kube, AWS: aws.NewFactory(aws.WithHTTPClient(p)), Locks: &reconcile.Locks{},
+		Recorder: &record.FakeRecorder{}, Log: logging.NewNopLogger(), Rollouts: reconcile.NewRollouts(),
 	}))
 	stopped := make(chan error)
 	go func() { stopped <- mgr.Start(t.Context()) }()
 	t.Cleanup(func() {
 		must(t, <-stopped)
-		time.Sleep(time.Hour) // Visits that were under way end by their timeouts.
+		time.Sleep(time.Hour) // Reconciles that were under way end by their timeouts.
 	})
 	time.Sleep(time.Second)
 	synctest.Wait()

@@ -9,8 +9,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/eks"
 
-	"github.com/crossplane-contrib/nodepool/test/awssim"
-	"github.com/crossplane-contrib/nodepool/test/controlplane"
+	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
+	"github.com/crossplane-contrib/nodepool/test/harness/controlplane"
 )
 
 // polls is how many polls a fleet is watched for.
@@ -45,7 +45,7 @@ func (f *Fleet) Rest(ctx context.Context) (Rest, error) {
 	if err := sleep(ctx, polls*longest); err != nil {
 		return Rest{}, err
 	}
-	// A visit that a rate limit has held up comes later still.
+	// A reconcile that a rate limit has held up comes later still.
 	var calls []awssim.Call
 	err = f.plane.Eventually(ctx, longest, func(context.Context) error {
 		calls = append(calls, f.aws.TakeCalls()...)
@@ -71,10 +71,10 @@ func (f *Fleet) Rest(ctx context.Context) (Rest, error) {
 // allPolled is an error until every group has been read twice. A provider that had
 // stopped would also write nothing.
 func (f *Fleet) allPolled(calls []awssim.Call) error {
-	visits, polled := map[string]int{}, 0
+	reconciles, polled := map[string]int{}, 0
 	for _, call := range calls {
 		if in, ok := call.Input.(*eks.DescribeNodegroupInput); ok && call.Err == nil {
-			if visits[*in.NodegroupName]++; visits[*in.NodegroupName] == polls {
+			if reconciles[*in.NodegroupName]++; reconciles[*in.NodegroupName] == polls {
 				polled++
 			}
 		}
@@ -95,9 +95,9 @@ func readsPerPoll(calls []awssim.Call, end time.Time, pools int) map[string]floa
 			reads[call.Operation]++
 		}
 	}
-	visits := min(float64(polls*pools), reads["DescribeNodegroup"])
+	reconciles := min(float64(polls*pools), reads["DescribeNodegroup"])
 	for operation := range reads {
-		reads[operation] /= visits
+		reads[operation] /= reconciles
 	}
 	return reads
 }

@@ -7,23 +7,23 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/crossplane-contrib/nodepool/test/awssim"
+	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
 )
 
 func TestReadsPerPoll(t *testing.T) {
 	const pools = 10
 	end := time.Unix(1, 0)
-	visit := []awssim.Call{{Operation: "DescribeNodegroup"}, {Operation: "HeadObject"}, {Operation: "Late", Time: end}, {Operation: "PutObject", Write: true}}
+	reconcile := []awssim.Call{{Operation: "DescribeNodegroup"}, {Operation: "HeadObject"}, {Operation: "Late", Time: end}, {Operation: "PutObject", Write: true}}
 	for name, tc := range map[string]struct {
-		visits int
-		want   float64
+		reconciles int
+		want       float64
 	}{
 		"OnTime":   {polls * pools, 1},
 		"Behind":   {pools, 1},
 		"TooOften": {3 * polls * pools, 3},
 	} {
 		want := map[string]float64{"DescribeNodegroup": tc.want, "HeadObject": tc.want}
-		if diff := cmp.Diff(want, readsPerPoll(slices.Repeat(visit, tc.visits), end, pools)); diff != "" {
+		if diff := cmp.Diff(want, readsPerPoll(slices.Repeat(reconcile, tc.reconciles), end, pools)); diff != "" {
 			t.Errorf("%s: -want +got:\n%s", name, diff)
 		}
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/crossplane-contrib/nodepool/fn/runner"
 	"github.com/crossplane-contrib/nodepool/internal/userdata"
-	"github.com/crossplane-contrib/nodepool/test/tool"
+	"github.com/crossplane-contrib/nodepool/test/harness/tool"
 )
 
 func TestTheMeasuredPoolIsSettled(t *testing.T) {

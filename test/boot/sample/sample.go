@@ -44,7 +44,7 @@ func (m Mode) String() string {
 // Bare returns the Boot of a pool that asks for nothing.
 func (m Mode) Bare() *pool.Boot {
 	return &pool.Boot{
-		Pool: naming.Pool{
+		Pool: naming.Identity{
 			Account: "111122223333", Region: "eu-west-1", Cluster: "prod", Namespace: "team-a", Name: "web",
 			Storage: api.Storage{Bucket: "prod-user-data", Prefix: "nodepool", BucketOwner: "111122223333"},
 		},

@@ -12,8 +12,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/crossplane-contrib/nodepool/test/awssim"
-	"github.com/crossplane-contrib/nodepool/test/stage"
+	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
+	"github.com/crossplane-contrib/nodepool/test/harness/stage"
 )
 
 // Namespace is where the story's pools, and those of examples/, live.

@@ -1,0 +1,89 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/crossplane-contrib/nodepool/internal/cli/preview"
+)
+
+// DiffText returns a line NAMESPACE/POOL: VERDICT for each pool. All other lines
+// are indented.
+func DiffText(c preview.Comparison) string {
+	var out strings.Builder
+	for _, change := range c.Pools {
+		fmt.Fprintf(&out, "%s/%s: %s\n", change.Namespace, change.Name, change.Verdict)
+		for _, field := range change.Fields {
+			fmt.Fprintf(&out, "  %s (%s)\n", field.Name, field.Verdict)
+		}
+		for _, remark := range remarks(change) {
+			fmt.Fprintf(&out, "  %s\n", remark)
+		}
+		for line := range strings.Lines(change.UserData) {
+			out.WriteString("    " + line)
+		}
+	}
+	return out.String()
+}
+
+func remarks(change preview.Change) []string {
+	var all []string
+	if change.Refused {
+		all = append(all, "refused: an invalid edit changes nothing; see the errors")
+	}
+	if change.Class != "" {
+		all = append(all, fmt.Sprintf("through an edit of NodePoolClass %q", change.Class))
+	}
+	for _, note := range change.Notes {
+		all = append(all, "note: "+note)
+	}
+	for _, unknown := range change.Unknown {
+		all = append(all, "not known: "+unknown)
+	}
+	return all
+}
+
+// DiffMarkdown returns a comment for a pull request, with the errors and warnings.
+func DiffMarkdown(c preview.Comparison) string {
+	var out strings.Builder
+	out.WriteString("| Pool | Verdict | Fields |\n|---|---|---|\n")
+	for _, change := range c.Pools {
+		verdict := string(change.Verdict)
+		if change.Refused {
+			verdict += " (**refused**)"
+		} else if change.Verdict.AtLeast(preview.Roll) {
+			verdict = "**" + verdict + "**"
+		}
+		fields := make([]string, len(change.Fields))
+		for i, field := range change.Fields {
+			fields[i] = fmt.Sprintf("`%s` (%s)", field.Name, field.Verdict)
+		}
+		fmt.Fprintf(&out, "| `%s/%s` | %s | %s |\n", change.Namespace, change.Name, verdict, strings.Join(fields, ", "))
+	}
+	if findings := Findings(c.Findings); findings != "" {
+		out.WriteString(fenced("text", findings))
+	}
+	for _, change := range c.Pools {
+		remarks := remarks(change)
+		if len(remarks) == 0 && change.UserData == "" {
+			continue
+		}
+		fmt.Fprintf(&out, "\n### `%s/%s`: %s\n", change.Namespace, change.Name, change.Verdict)
+		if len(remarks) > 0 {
+			out.WriteString("\n- " + strings.Join(remarks, "\n- ") + "\n")
+		}
+		if change.UserData != "" {
+			out.WriteString(fenced("diff", change.UserData))
+		}
+	}
+	return out.String()
+}
+
+// fenced returns a code block that its text cannot end.
+func fenced(language, text string) string {
+	fence := "```"
+	for strings.Contains(text, fence) {
+		fence += "`"
+	}
+	return "\n" + fence + language + "\n" + text + fence + "\n"
+}

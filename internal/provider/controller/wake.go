@@ -1,0 +1,159 @@
+package controller
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
+	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/internal/provider/controller/nodegroup"
+	"github.com/crossplane-contrib/nodepool/internal/provider/controller/providerconfig"
+)
+
+// A waker says whom a change concerns, so that each step is woken by the one
+// before it. Every reconcile costs reads from AWS, so it wakes no more than that. If
+// the cache fails it wakes nobody, and the next poll makes up for it.
+type waker struct {
+	cache client.Reader
+}
+
+// changed reports whether an object came or went, or some aspect of it changed.
+func changed[T client.Object, A comparable](before, after client.Object, aspect func(T) A) bool {
+	was, existed := before.(T)
+	is, exists := after.(T)
+	return !existed || !exists || aspect(was) != aspect(is)
+}
+
+func request(o client.Object) reconcile.Request {
+	return reconcile.Request{NamespacedName: client.ObjectKeyFromObject(o)}
+}
+
+func named(namespace, name string) []reconcile.Request {
+	return []reconcile.Request{{NamespacedName: client.ObjectKey{Namespace: namespace, Name: name}}}
+}
+
+func samePool(o client.Object) []client.ListOption {
+	return []client.ListOption{client.InNamespace(o.GetNamespace()), client.MatchingLabels{mr.LabelPool: o.GetLabels()[mr.LabelPool]}, client.UnsafeDisableDeepCopy}
+}
+
+func template(of client.Object) []reconcile.Request {
+	return named(of.GetNamespace(), of.GetLabels()[mr.LabelPool])
+}
+
+func (waker) templateForObject(_ context.Context, before, after client.Object) []reconcile.Request {
+	if before == nil || !changed(before, after, func(o *mr.Object) string {
+		return o.Status.AtProvider.SHA256 + string(o.GetCondition(xpv2.TypeReady).Status)
+	}) {
+		return nil
+	}
+	return template(before)
+}
+
+func (waker) templateForGroup(_ context.Context, before, after client.Object) []reconcile.Request {
+	if before == nil || !changed(before, after, func(g *mr.NodeGroup) string {
+		at := g.Status.AtProvider
+		return fmt.Sprint(at.State, at.TemplateVersion, at.Progress.Change, len(at.Nodes))
+	}) {
+		return nil
+	}
+	return template(before)
+}
+
+func versionsOf(t *mr.LaunchTemplate) string {
+	numbers := make([]int64, len(t.Status.AtProvider.Versions))
+	for i, v := range t.Status.AtProvider.Versions {
+		numbers[i] = v.Number
+	}
+	return fmt.Sprint(t.Status.AtProvider.ID, numbers)
+}
+
+func (w waker) terminatingObjects(ctx context.Context, before, after client.Object) []reconcile.Request {
+	objects := &mr.ObjectList{}
+	if before == nil || !changed(before, after, versionsOf) || w.cache.List(ctx, objects, samePool(before)...) != nil {
+		return nil
+	}
+	var requests []reconcile.Request
+	for i := range objects.Items {
+		if o := &objects.Items[i]; o.DeletionTimestamp != nil {
+			requests = append(requests, request(o))
+		}
+	}
+	return requests
+}
+
+func (w waker) groupsForTemplate(ctx context.Context, before, after client.Object) []reconcile.Request {
+	if after == nil || !changed(before, after, versionsOf) {
+		return nil
+	}
+	return w.groups(ctx, samePool(after), func(*mr.NodeGroup) bool { return true })
+}
+
+// groupsForGroup wakes a successor when its predecessor changes, and the pools
+// that wait for the class when one stops rolling or failing.
+func (w waker) groupsForGroup(ctx context.Context, before, after client.Object) []reconcile.Request {
+	var requests []reconcile.Request
+	g := cmp.Or(after, before)
+	if changed(before, after, func(g *mr.NodeGroup) string {
+		return fmt.Sprint(g.DeletionTimestamp != nil, g.Status.AtProvider.State, g.Status.AtProvider.DesiredSize)
+	}) {
+		requests = w.groups(ctx, samePool(g), func(other *mr.NodeGroup) bool { return other.Name != g.GetName() })
+	}
+
+	if was, ok := before.(*mr.NodeGroup); ok && nodegroup.Hold(was) != "" && changed(before, after, nodegroup.Hold) {
+		sameClass := []client.ListOption{client.MatchingLabels{mr.LabelClass: was.Labels[mr.LabelClass]}, client.UnsafeDisableDeepCopy}
+		requests = append(requests, w.groups(ctx, sameClass, func(other *mr.NodeGroup) bool {
+			reason := other.Status.AtProvider.Progress.Reason
+			return reason == api.ReasonWaitingForSlot || reason == api.ReasonHeldByClass
+		})...)
+	}
+	return requests
+}
+
+func (w waker) groups(ctx context.Context, among []client.ListOption, concerned func(*mr.NodeGroup) bool) []reconcile.Request {
+	groups := &mr.NodeGroupList{}
+	if w.cache.List(ctx, groups, among...) != nil {
+		return nil
+	}
+	var requests []reconcile.Request
+	for i := range groups.Items {
+		if g := &groups.Items[i]; concerned(g) {
+			requests = append(requests, request(g))
+		}
+	}
+	return requests
+}
+
+func (w waker) terminatingClass(ctx context.Context, before, after client.Object) []reconcile.Request {
+	class := &api.NodePoolClass{}
+	if after != nil || w.cache.Get(ctx, client.ObjectKey{Name: before.GetLabels()[mr.LabelClass]}, class) != nil || class.DeletionTimestamp == nil {
+		return nil
+	}
+	return named("", class.Name)
+}
+
+func (w waker) classesForConfig(ctx context.Context, _, after client.Object) []reconcile.Request {
+	classes := &api.NodePoolClassList{}
+	if after == nil || w.cache.List(ctx, classes, client.UnsafeDisableDeepCopy) != nil {
+		return nil
+	}
+	var requests []reconcile.Request
+	for i := range classes.Items {
+		if class := &classes.Items[i]; providerconfig.Of(class) == after.GetName() {
+			requests = append(requests, request(class))
+		}
+	}
+	return requests
+}
+
+func configForClass(_ context.Context, before, after client.Object) []reconcile.Request {
+	was, existed := before.(*api.NodePoolClass)
+	if !existed || !changed(before, after, providerconfig.Of) {
+		return nil
+	}
+	return named("", providerconfig.Of(was))
+}

@@ -1,0 +1,50 @@
+package reconcile
+
+import (
+	"maps"
+	"time"
+
+	"github.com/crossplane-contrib/nodepool/internal/provider/inventory"
+)
+
+// A Memory is what the provider recalls of one pool. It saves reads and repeated
+// writes. Losing it is safe, since a new one assumes a write at start-up.
+type Memory struct {
+	// Cache holds what never changes in AWS.
+	Cache inventory.Cache
+	// Pruned notes the state in which an inventory last found nothing to do.
+	Pruned string
+	// TagsSeen is when the template's tags were last read.
+	TagsSeen time.Time
+
+	lock     chan struct{}
+	used     time.Time // guarded by the Locks
+	started  time.Time
+	written  time.Time
+	marks    map[string]time.Time
+	troubles map[string]*Trouble
+}
+
+func newMemory(started time.Time) *Memory {
+	return &Memory{
+		lock: make(chan struct{}, 1), started: started, written: started,
+		marks: map[string]time.Time{}, troubles: map[string]*Trouble{},
+	}
+}
+
+// Mark notes that something happened now.
+func (m *Memory) Mark(what string) {
+	maps.DeleteFunc(m.marks, func(_ string, at time.Time) bool { return time.Since(at) > time.Hour })
+	m.marks[what] = time.Now()
+}
+
+// Within reports whether something was marked less than a time ago, of at most an hour.
+func (m *Memory) Within(d time.Duration, what string) bool {
+	at, marked := m.marks[what]
+	return marked && time.Since(at) < d
+}
+
+// Consistent reports whether reads that start now show all of the pool's writes.
+func (m *Memory) Consistent(settle time.Duration) bool {
+	return time.Since(m.written) >= settle
+}

@@ -1,0 +1,239 @@
+// Package world runs the real function and the real reconcilers in one
+// goroutine, against the AWS simulator and stand-ins for the API server and
+// Crossplane. Inside a testing/synctest bubble, days pass in milliseconds and a
+// seed repeats a history exactly.
+package world
+
+import (
+	"container/heap"
+	"context"
+	"math/rand/v2"
+	"time"
+
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/internal/compose"
+	"github.com/crossplane-contrib/nodepool/internal/provider/aws"
+	"github.com/crossplane-contrib/nodepool/internal/provider/reconcile"
+	"github.com/crossplane-contrib/nodepool/internal/userdata"
+	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
+)
+
+// Options configure a World.
+type Options struct {
+	Seed uint64
+	AWS  awssim.Options
+	// Timing is the provider's defaults if it is zero.
+	Timing reconcile.Timing
+}
+
+// Chaos is what goes wrong by chance. It may be changed at any time.
+type Chaos struct {
+	// Crash is the chance that the provider dies before or after any one call, to
+	// AWS or to Kubernetes.
+	Crash float64
+	// LostReply is the chance that AWS carries a call out, and its answer is lost.
+	LostReply float64
+	// SlowCall is the chance that a call to AWS takes seconds, in which the rest
+	// of the world moves on.
+	SlowCall float64
+	// Lag is the most that the provider's cache, Crossplane and the garbage
+	// collector each trail the API server.
+	Lag time.Duration
+}
+
+// A World is a control plane and an AWS account. It is not safe for concurrent use.
+type World struct {
+	AWS   *awssim.Sim
+	Chaos Chaos
+	// Render is the function's renderer. Another stands for another release.
+	Render compose.Renderer
+	// Events and Logs are all that the function and the provider have said.
+	Events []Event
+	Logs   []string
+	// Writes counts the requests to write that reached the API server.
+	Writes int
+	// AfterCall, if set, sees every call that AWS has judged, even if its answer is lost.
+	AfterCall func(awssim.Call)
+
+	timing   reconcile.Timing
+	rand     *rand.Rand
+	agenda   agenda
+	factory  *aws.Factory
+	server   *server
+	composer *crossplane
+	provider *provider
+	// manifests are what Git holds.
+	manifests []client.Object
+}
+
+// An Event is a Kubernetes event.
+type Event struct {
+	// Kind and Name are of the object that it is about.
+	Kind, Name            string
+	Type, Reason, Message string
+}
+
+// New returns a World with a running provider and its default provider config.
+func New(o Options) *World {
+	if o.Timing == (reconcile.Timing{}) {
+		o.Timing = reconcile.Timing{Poll: 2 * time.Minute, BusyPoll: 10 * time.Second, Settle: 30 * time.Second}
+	}
+	w := &World{AWS: awssim.New(o.AWS), Render: userdata.Render, timing: o.Timing, rand: rand.New(rand.NewPCG(o.Seed, 1))}
+	w.factory = aws.NewFactory(aws.WithHTTPClient(w.AWS), aws.WithoutRateLimits(),
+		aws.WithBackoff(func(attempt int) time.Duration { return time.Duration(attempt) * 100 * time.Millisecond }))
+	w.AWS.AddHook(awssim.Hook{Before: w.beforeCall, After: w.afterCall})
+
+	w.manifests = []client.Object{
+		&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "crossplane-system", Name: "aws"}, Data: map[string][]byte{"credentials": []byte(awssim.Credentials)}},
+		&api.ClusterProviderConfig{ObjectMeta: metav1.ObjectMeta{Name: api.DefaultName}, Spec: api.ProviderConfigSpec{
+			Endpoint: "http://127.0.0.1",
+			Credentials: api.Credentials{Source: api.CredentialsSecret, SecretRef: &xpv2.SecretKeySelector{
+				SecretReference: xpv2.SecretReference{Namespace: "crossplane-system", Name: "aws"}, Key: "credentials",
+			}},
+		}},
+	}
+	w.Rebuild()
+	return w
+}
+
+// Rebuild loses the control plane, finalizers and all, and applies the manifests
+// to a new one.
+func (w *World) Rebuild() {
+	if w.provider != nil {
+		w.provider.kill()
+	}
+	w.agenda.tasks = nil
+	w.server = newServer(w)
+	w.composer = newCrossplane(w)
+	w.provider = startProvider(w)
+	for _, manifest := range w.manifests {
+		w.server.apply(manifest)
+	}
+}
+
+// RestartProvider kills the provider, and starts another after a time.
+func (w *World) RestartProvider(after time.Duration) {
+	dead := w.provider
+	dead.kill()
+	w.later(after, func() {
+		if w.provider == dead {
+			w.provider = startProvider(w)
+		}
+	})
+}
+
+// Apply creates or edits objects, as from Git. A status in them is ignored.
+func (w *World) Apply(objects ...client.Object) {
+	for _, o := range objects {
+		w.forget(o)
+		w.manifests = append(w.manifests, clone(o))
+		w.server.apply(o)
+	}
+}
+
+// Delete deletes an object, and in the background what it owns.
+func (w *World) Delete(o client.Object) {
+	w.forget(o)
+	w.server.delete(keyOf(o))
+}
+
+func (w *World) forget(o client.Object) {
+	for i, manifest := range w.manifests {
+		if keyOf(manifest) == keyOf(o) {
+			w.manifests = append(w.manifests[:i], w.manifests[i+1:]...)
+			return
+		}
+	}
+}
+
+// Kube reads from the API server.
+func (w *World) Kube() client.Reader { return w.server.objects }
+
+// Pool returns a pool as the API server has it, or nil. It must only be read.
+func (w *World) Pool(namespace, name string) *api.NodePool {
+	p, _ := w.server.objects[key{api.NodePoolKind, namespace, name}].(*api.NodePool)
+	return p
+}
+
+// Composed returns all that carries a pool's label, by kind and name. It must only be read.
+func (w *World) Composed(namespace, name string) []client.Object {
+	return w.server.objects.sorted(func(k key, o client.Object) bool { return k.namespace == namespace && poolOf(o) == name })
+}
+
+// Condition returns a condition of a pool, if the pool's present spec has been composed.
+func Condition(p *api.NodePool, t xpv2.ConditionType) xpv2.Condition {
+	if p == nil || !p.Current() {
+		return xpv2.Condition{}
+	}
+	return (&xpv2.ConditionedStatus{Conditions: p.Status.Conditions}).GetCondition(t)
+}
+
+// Run lets time pass.
+func (w *World) Run(d time.Duration) {
+	w.Until(d, func() bool { return false })
+}
+
+// Until lets time pass until something holds, and reports whether it came to
+// within a limit.
+func (w *World) Until(limit time.Duration, holds func() bool) bool {
+	for end := time.Now().Add(limit); !holds(); {
+		if len(w.agenda.tasks) == 0 || w.agenda.tasks[0].at.After(end) {
+			time.Sleep(time.Until(end))
+			return holds()
+		}
+		next := w.agenda.next()
+		time.Sleep(time.Until(next.at))
+		next.do()
+	}
+	return true
+}
+
+func (w *World) chance(p float64) bool { return p > 0 && w.rand.Float64() < p }
+
+// lag draws a delay that is mostly short, as real ones are.
+func (w *World) lag() time.Duration {
+	f := w.rand.Float64()
+	return time.Millisecond + time.Duration(f*f*f*float64(w.Chaos.Lag))
+}
+
+func (w *World) beforeCall(context.Context, awssim.Call) error {
+	if w.chance(w.Chaos.SlowCall) {
+		time.Sleep(time.Duration(w.rand.Int64N(int64(3 * time.Second))))
+		w.catchUp()
+	}
+	return w.provider.survives()
+}
+
+func (w *World) afterCall(_ context.Context, call awssim.Call) error {
+	if w.AfterCall != nil {
+		w.AfterCall(call)
+	}
+	if w.chance(w.Chaos.LostReply) {
+		return awssim.ErrDisconnect
+	}
+	return w.provider.survives()
+}
+
+// catchUp does, in the middle of a reconcile, all that is due and is not one.
+func (w *World) catchUp() {
+	var postponed []task
+	for len(w.agenda.tasks) > 0 && !w.agenda.tasks[0].at.After(time.Now()) {
+		if next := w.agenda.next(); next.reconcile {
+			postponed = append(postponed, next)
+		} else {
+			next.do()
+		}
+	}
+	for _, t := range postponed {
+		heap.Push(&w.agenda, t)
+	}
+}
+
+func (w *World) later(after time.Duration, do func()) {
+	w.agenda.add(task{at: time.Now().Add(after), do: do})
+}
