@@ -66,6 +66,11 @@ const (
 	ReasonAWSError          xpv2.ConditionReason = "AWSError"
 	ReasonDeletionBlocked   xpv2.ConditionReason = "DeletionBlocked"
 	ReasonDeletionFailed    xpv2.ConditionReason = "DeletionFailed"
+	// ReasonSuperseded is a pool that another control plane has taken over.
+	ReasonSuperseded xpv2.ConditionReason = "Superseded"
+	// ReasonDeletionUnconfirmed is a managed resource that is being deleted while its
+	// pool may still exist.
+	ReasonDeletionUnconfirmed xpv2.ConditionReason = "DeletionUnconfirmed"
 )
 
 // Reasons of a class's Ready and Degraded.

@@ -12,6 +12,9 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
+// activation holds the policy that activates the provider's managed kinds.
+const activation = "apis/activation"
+
 // buildConfiguration packs a copy of crossplane.yaml and apis/ that names this
 // release's registry and version.
 func (r Release) buildConfiguration(ctx context.Context) error {
@@ -42,6 +45,9 @@ func (r Release) buildConfiguration(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+	}
+	if err := os.CopyFS(filepath.Join(stage, activation), os.DirFS(filepath.Join(r.Root, activation))); err != nil {
+		return err
 	}
 	return r.pack(ctx, stage, r.Files(Configuration)[0])
 }

@@ -21,6 +21,10 @@ const (
 	TagKeys = TagPrefix + "keys"
 	// TagAttempt records, on a node group, the override that was last used.
 	TagAttempt = TagPrefix + "attempt"
+	// TagManager holds, on a node group, the term of the control plane that manages it.
+	TagManager = TagPrefix + "manager"
+	// TagClass names a node group's class, which lists the group if it is left behind.
+	TagClass = TagPrefix + "class"
 )
 
 // Tags returns the user's tags with those that mark the pool as their owner.

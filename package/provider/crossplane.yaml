@@ -9,3 +9,6 @@ metadata:
 spec:
   crossplane:
     version: ">=v2.0.0-0"
+  # With this, Crossplane lets the provider read CRDs. It must, to tell a pool that
+  # was deleted from one that went with its CRD.
+  capabilities: [safe-start]

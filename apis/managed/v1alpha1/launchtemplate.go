@@ -184,6 +184,16 @@ type LaunchTemplateStatus struct {
 	// AtProvider is what AWS has.
 	// +optional
 	AtProvider LaunchTemplateObservation `json:"atProvider,omitzero"`
+
+	// Term says since when this control plane manages the pool. It is put on the
+	// pool's node groups as a tag, and the newest term wins. Without one the
+	// provider writes nothing to AWS for the pool.
+	// +optional
+	Term string `json:"term,omitempty"`
+
+	// SupersededBy is the newer term of another control plane, once one has been seen.
+	// +optional
+	SupersededBy string `json:"supersededBy,omitempty"`
 }
 
 // LaunchTemplateObservation is what AWS has.

@@ -156,7 +156,17 @@ type Gate struct {
 	// +optional
 	FromClass bool `json:"fromClass,omitempty"`
 
-	// Paused keeps it from starting.
+	// ClassChange identifies what the class asks for, if fromClass is true. It tells
+	// a class edit that was withdrawn from one that the pool has added its own to.
+	// +optional
+	ClassChange string `json:"classChange,omitempty"`
+
+	// Held keeps it from starting, and no override passes it. It is set while the
+	// target may be out of date, because the pool is invalid or its class unread.
+	// +optional
+	Held bool `json:"held,omitempty"`
+
+	// Paused keeps it from starting, and keeps an outgoing group from being deleted.
 	// +optional
 	Paused bool `json:"paused,omitempty"`
 
@@ -242,7 +252,15 @@ type NodeGroupObservation struct {
 	// +optional
 	Succeeds []string `json:"succeeds,omitempty"`
 
-	// Progress is how far it is from its target.
+	// Manager is the term of the control plane that manages it, from its tag.
+	// +optional
+	Manager string `json:"manager,omitempty"`
+
+	// Rollout is the state of its rollout.
+	// +optional
+	Rollout RolloutState `json:"rollout,omitzero"`
+
+	// Progress sums that state up.
 	// +optional
 	Progress Progress `json:"progress,omitzero"`
 
@@ -264,8 +282,7 @@ type RevisionNodes struct {
 
 // Progress is how far a group is from its target.
 type Progress struct {
-	// Reason is a reason of a pool's Progressing or Degraded condition. Rolling
-	// and Replacing hold one of the class's slots.
+	// Reason is a reason of a pool's Progressing or Degraded condition.
 	// +optional
 	Reason xpv2.ConditionReason `json:"reason,omitempty"`
 

@@ -504,6 +504,16 @@ spec:
                   compared with.
                 format: int64
                 type: integer
+              supersededBy:
+                description: SupersededBy is the newer term of another control plane,
+                  once one has been seen.
+                type: string
+              term:
+                description: |-
+                  Term says since when this control plane manages the pool. It is put on the
+                  pool's node groups as a tag, and the newest term wins. Without one the
+                  provider writes nothing to AWS for the pool.
+                type: string
             type: object
         required:
         - spec

@@ -129,10 +129,20 @@ spec:
                           change:
                             description: Change identifies the target, for an override.
                             type: string
+                          classChange:
+                            description: |-
+                              ClassChange identifies what the class asks for, if fromClass is true. It tells
+                              a class edit that was withdrawn from one that the pool has added its own to.
+                            type: string
                           fromClass:
                             description: |-
                               FromClass is true if the class is among the causes of the change. It then
                               waits while such a change has failed on another pool of the class.
+                            type: boolean
+                          held:
+                            description: |-
+                              Held keeps it from starting, and no override passes it. It is set while the
+                              target may be out of date, because the pool is invalid or its class unread.
                             type: boolean
                           maintenanceWindows:
                             description: MaintenanceWindows are when it may start.
@@ -191,7 +201,8 @@ spec:
                             - change
                             type: object
                           paused:
-                            description: Paused keeps it from starting.
+                            description: Paused keeps it from starting, and keeps
+                              an outgoing group from being deleted.
                             type: boolean
                         required:
                         - change
@@ -422,6 +433,10 @@ spec:
                   kubernetesVersion:
                     description: KubernetesVersion is its Kubernetes version.
                     type: string
+                  manager:
+                    description: Manager is the term of the control plane that manages
+                      it, from its tag.
+                    type: string
                   nodes:
                     description: Nodes counts its instances by revision.
                     items:
@@ -441,7 +456,7 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   progress:
-                    description: Progress is how far it is from its target.
+                    description: Progress sums that state up.
                     properties:
                       change:
                         description: Change is the change that has not finished, if
@@ -478,9 +493,8 @@ spec:
                         description: Message says more.
                         type: string
                       reason:
-                        description: |-
-                          Reason is a reason of a pool's Progressing or Degraded condition. Rolling
-                          and Replacing hold one of the class's slots.
+                        description: Reason is a reason of a pool's Progressing or
+                          Degraded condition.
                         type: string
                     type: object
                   release:
@@ -489,6 +503,129 @@ spec:
                   revision:
                     description: Revision is the revision that it last reached.
                     type: string
+                  rollout:
+                    description: Rollout is the state of its rollout.
+                    properties:
+                      attempts:
+                        description: Attempts are the tries at the change that was
+                          last started.
+                        properties:
+                          change:
+                            description: Change is the change.
+                            type: string
+                          ended:
+                            description: Ended is when that update was seen to end.
+                            format: date-time
+                            type: string
+                          lastRoll:
+                            description: LastRoll is the EKS update that was last
+                              counted.
+                            type: string
+                          revision:
+                            description: Revision is the revision that it moves nodes
+                              to.
+                            type: string
+                          rolls:
+                            description: Rolls is how many rolls to it have succeeded,
+                              with no edit or override between.
+                            format: int32
+                            type: integer
+                        type: object
+                      change:
+                        description: Change is the change that has not finished, if
+                          nodes are to be replaced.
+                        type: string
+                      lastFailure:
+                        description: |-
+                          LastFailure stays until its change has succeeded, or has been withdrawn and
+                          no node can start from it.
+                        properties:
+                          advice:
+                            description: Advice says what to do.
+                            type: string
+                          cause:
+                            description: Cause is AWS's account, if it gave one.
+                            properties:
+                              code:
+                                description: Code is AWS's code, such as PodEvictionFailure.
+                                type: string
+                              message:
+                                description: Message is AWS's message.
+                                type: string
+                              resourceIds:
+                                description: ResourceIDs are the instances, or other
+                                  resources, concerned.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              updateId:
+                                description: UpdateID is the EKS update that failed.
+                                type: string
+                            required:
+                            - code
+                            type: object
+                          change:
+                            description: Change is the change that failed.
+                            type: string
+                          classChange:
+                            description: |-
+                              ClassChange is set while the failure holds back the class's other pools. It is
+                              the gate's classChange, or "unnamed" where the gate has none.
+                            type: string
+                          reason:
+                            description: Reason is a reason of a pool's Degraded condition.
+                            type: string
+                        required:
+                        - reason
+                        type: object
+                      lastGood:
+                        description: LastGood is the target that all nodes last reached.
+                        properties:
+                          kubernetesVersion:
+                            description: KubernetesVersion is the nodes' Kubernetes
+                              version.
+                            type: string
+                          release:
+                            description: Release is their EKS release, or their AMI.
+                            type: string
+                          revision:
+                            description: Revision is empty if the nodes run none of
+                              the pool's revisions.
+                            type: string
+                          templateVersion:
+                            description: TemplateVersion is the version of the launch
+                              template.
+                            format: int64
+                            type: integer
+                        type: object
+                      phase:
+                        description: |-
+                          Phase is where the group is: Creating, Settled, Waiting, Rolling,
+                          Provisioning, Retiring, Deleting or Failed.
+                        type: string
+                      since:
+                        description: Since is when it got there.
+                        format: date-time
+                        type: string
+                      waitingFor:
+                        description: WaitingFor is what keeps the group in its phase,
+                          if that is more than EKS's work.
+                        properties:
+                          message:
+                            description: Message says more.
+                            type: string
+                          reason:
+                            description: Reason is a reason of a pool's Progressing
+                              condition.
+                            type: string
+                          until:
+                            description: Until is when the next maintenance window
+                              opens.
+                            format: date-time
+                            type: string
+                        type: object
+                    type: object
                   state:
                     description: State is EKS's, such as ACTIVE.
                     type: string

@@ -1,0 +1,144 @@
+package v1alpha1
+
+import (
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+)
+
+// A Phase is where a node group is in its rollout.
+type Phase string
+
+// The phases of a rollout.
+const (
+	// PhaseCreating is a group that is coming up, with no other to take over from.
+	PhaseCreating Phase = "Creating"
+	// PhaseSettled is a group whose nodes are its target.
+	PhaseSettled Phase = "Settled"
+	// PhaseWaiting is a change that has not started.
+	PhaseWaiting Phase = "Waiting"
+	// PhaseRolling is EKS replacing the group's nodes.
+	PhaseRolling Phase = "Rolling"
+	// PhaseProvisioning is a group that is coming up beside the one that it replaces.
+	PhaseProvisioning Phase = "Provisioning"
+	// PhaseRetiring is a group that serves, while the one that it replaces is deleted.
+	PhaseRetiring Phase = "Retiring"
+	// PhaseDeleting is a group that EKS is deleting.
+	PhaseDeleting Phase = "Deleting"
+	// PhaseFailed is a group that gets no further without a person.
+	PhaseFailed Phase = "Failed"
+)
+
+// RolloutState is all that the provider remembers of a group's rollout.
+type RolloutState struct {
+	// Phase is where the group is: Creating, Settled, Waiting, Rolling,
+	// Provisioning, Retiring, Deleting or Failed.
+	// +optional
+	Phase Phase `json:"phase,omitempty"`
+
+	// Since is when it got there.
+	// +optional
+	Since metav1.Time `json:"since,omitzero"`
+
+	// Change is the change that has not finished, if nodes are to be replaced.
+	// +optional
+	Change string `json:"change,omitempty"`
+
+	// WaitingFor is what keeps the group in its phase, if that is more than EKS's work.
+	// +optional
+	WaitingFor Wait `json:"waitingFor,omitzero"`
+
+	// LastFailure stays until its change has succeeded, or has been withdrawn and
+	// no node can start from it.
+	// +optional
+	LastFailure *RolloutFailure `json:"lastFailure,omitempty"`
+
+	// LastGood is the target that all nodes last reached.
+	// +optional
+	LastGood Reached `json:"lastGood,omitzero"`
+
+	// Attempts are the tries at the change that was last started.
+	// +optional
+	Attempts Attempts `json:"attempts,omitzero"`
+}
+
+// A Wait is what a group waits for.
+type Wait struct {
+	// Reason is a reason of a pool's Progressing condition.
+	// +optional
+	Reason xpv2.ConditionReason `json:"reason,omitempty"`
+
+	// Message says more.
+	// +optional
+	Message string `json:"message,omitempty"`
+
+	// Until is when the next maintenance window opens.
+	// +optional
+	Until *metav1.Time `json:"until,omitempty"`
+}
+
+// A RolloutFailure is something that went wrong with a group.
+type RolloutFailure struct {
+	// Reason is a reason of a pool's Degraded condition.
+	Reason xpv2.ConditionReason `json:"reason"`
+
+	// Cause is AWS's account, if it gave one.
+	// +optional
+	Cause *api.Failure `json:"cause,omitempty"`
+
+	// Advice says what to do.
+	// +optional
+	Advice string `json:"advice,omitempty"`
+
+	// Change is the change that failed.
+	// +optional
+	Change string `json:"change,omitempty"`
+
+	// ClassChange is set while the failure holds back the class's other pools. It is
+	// the gate's classChange, or "unnamed" where the gate has none.
+	// +optional
+	ClassChange string `json:"classChange,omitempty"`
+}
+
+// Reached is a target that a group's nodes have reached.
+type Reached struct {
+	// Revision is empty if the nodes run none of the pool's revisions.
+	// +optional
+	Revision string `json:"revision,omitempty"`
+
+	// TemplateVersion is the version of the launch template.
+	// +optional
+	TemplateVersion int64 `json:"templateVersion,omitempty"`
+
+	// KubernetesVersion is the nodes' Kubernetes version.
+	// +optional
+	KubernetesVersion string `json:"kubernetesVersion,omitempty"`
+
+	// Release is their EKS release, or their AMI.
+	// +optional
+	Release string `json:"release,omitempty"`
+}
+
+// Attempts are the tries at one change.
+type Attempts struct {
+	// Change is the change.
+	// +optional
+	Change string `json:"change,omitempty"`
+
+	// Revision is the revision that it moves nodes to.
+	// +optional
+	Revision string `json:"revision,omitempty"`
+
+	// Rolls is how many rolls to it have succeeded, with no edit or override between.
+	// +optional
+	Rolls int32 `json:"rolls,omitempty"`
+
+	// LastRoll is the EKS update that was last counted.
+	// +optional
+	LastRoll string `json:"lastRoll,omitempty"`
+
+	// Ended is when that update was seen to end.
+	// +optional
+	Ended metav1.Time `json:"ended,omitzero"`
+}
