@@ -1,9 +1,9 @@
 package world
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -13,6 +13,7 @@ import (
 	"google.golang.org/protobuf/types/known/structpb"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -38,6 +39,26 @@ type composite struct {
 	applying, again bool
 }
 
+func (xr *composite) requires(o client.Object) bool {
+	for _, selector := range xr.required {
+		if selects(selector, o) {
+			return true
+		}
+	}
+	return false
+}
+
+// selects reports whether an object is one that a function has asked for.
+func selects(selector *fnv1.ResourceSelector, o client.Object) bool {
+	if selector.GetKind() != kindOf(o) {
+		return false
+	}
+	if match := selector.GetMatchLabels(); match != nil {
+		return cmp.Or(selector.GetNamespace(), o.GetNamespace()) == o.GetNamespace() && labels.SelectorFromSet(match.GetLabels()).Matches(labels.Set(o.GetLabels()))
+	}
+	return selector.GetNamespace() == o.GetNamespace() && selector.GetMatchName() == o.GetName()
+}
+
 func newCrossplane(w *World) *crossplane {
 	c := &crossplane{world: w, composites: map[types.UID]*composite{}, encoded: map[client.Object]*structpb.Struct{}}
 	c.queue = queue{world: w, due: map[key]time.Time{}, work: c.reconcile}
@@ -55,7 +76,7 @@ func (c *crossplane) notice(before, after client.Object) {
 		own := k == keyOf(p) && (before == nil || before.GetGeneration() != changed.GetGeneration())
 		composed := k.namespace == p.GetNamespace() && poolOf(changed) == p.GetName()
 		xr := c.composites[p.GetUID()]
-		if own || composed || (xr != nil && xr.required[k.kind+"/"+k.name] != nil) {
+		if own || composed || (xr != nil && xr.requires(changed)) {
 			c.queue.add(keyOf(p), 20*time.Millisecond+c.world.lag())
 		}
 	}
@@ -106,7 +127,7 @@ func (c *crossplane) run(p *api.NodePool, xr *composite) *fnv1.RunFunctionRespon
 	objects := c.world.server.objects
 	observed := &fnv1.State{Composite: c.encode(p), Resources: map[string]*fnv1.Resource{}}
 	for name, k := range xr.refs {
-		if o := objects[k]; o != nil && controllerOf(o) == p.UID {
+		if o := objects[k]; o != nil && cmp.Or(controllerOf(o), p.UID) == p.UID {
 			observed.Resources[name] = c.encode(o)
 		}
 	}
@@ -114,8 +135,8 @@ func (c *crossplane) run(p *api.NodePool, xr *composite) *fnv1.RunFunctionRespon
 		req := &fnv1.RunFunctionRequest{Observed: observed, RequiredResources: map[string]*fnv1.Resources{}}
 		for name, selector := range xr.required {
 			req.RequiredResources[name] = &fnv1.Resources{}
-			if o := objects[key{selector.GetKind(), selector.GetNamespace(), selector.GetMatchName()}]; o != nil {
-				req.RequiredResources[name].Items = []*fnv1.Resource{c.encode(o)}
+			for _, o := range objects.sorted(func(k key, o client.Object) bool { return k.kind == selector.GetKind() && selects(selector, o) }) {
+				req.RequiredResources[name].Items = append(req.RequiredResources[name].Items, c.encode(o))
 			}
 		}
 		rsp, err := runner.New(witness{c.world}, c.world.Render).RunFunction(context.Background(), req)
@@ -131,11 +152,11 @@ func (c *crossplane) apply(p *api.NodePool, rsp *fnv1.RunFunctionResponse, objec
 	server := c.world.server
 	for i, o := range objects {
 		before := server.objects[keyOf(o)]
-		if before != nil && controllerOf(before) != p.UID {
-			c.finish(p, rsp, fmt.Errorf("%s %s has another controller", kindOf(o), o.GetName()))
+		if err := server.apply(o); err != nil {
+			c.finish(p, rsp, err)
 			return
 		}
-		if server.apply(o); server.objects[keyOf(o)] != before {
+		if server.objects[keyOf(o)] != before {
 			c.world.Writes++
 			c.world.later(c.world.lag()/4, func() { c.apply(p, rsp, objects[i+1:]) })
 			return
@@ -148,7 +169,6 @@ func (c *crossplane) finish(composed *api.NodePool, rsp *fnv1.RunFunctionRespons
 	xr, stored := c.composites[composed.UID], c.world.Pool(composed.Namespace, composed.Name)
 	xr.applying = false
 	if stored == nil || stored.UID != composed.UID {
-		c.world.server.collect(composed.UID)
 		return
 	}
 

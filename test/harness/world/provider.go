@@ -9,7 +9,9 @@ import (
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/logging"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -26,7 +28,8 @@ var (
 	errDead = errors.New("the provider has died")
 
 	groupVersions = map[string]schema.GroupVersion{
-		"Secret": corev1.SchemeGroupVersion, "ConfigMap": corev1.SchemeGroupVersion,
+		"Secret": corev1.SchemeGroupVersion, "ConfigMap": corev1.SchemeGroupVersion, "Event": corev1.SchemeGroupVersion,
+		"Lease": coordinationv1.SchemeGroupVersion, crdKind: crdGroupVersion, xrdKind: xrdGroupVersion,
 		api.NodePoolKind: api.GroupVersion, api.NodePoolClassKind: api.GroupVersion, api.ClusterProviderConfigKind: api.GroupVersion,
 		mr.ObjectKind: mr.GroupVersion, mr.LaunchTemplateKind: mr.GroupVersion, mr.NodeGroupKind: mr.GroupVersion,
 	}
@@ -149,13 +152,39 @@ func (k kube) Update(_ context.Context, o client.Object, _ ...client.UpdateOptio
 	return k.write(o, false)
 }
 
+func (k kube) Create(_ context.Context, o client.Object, _ ...client.CreateOption) error {
+	return k.call(func(s *server) error {
+		s.world.Writes++
+		if err := s.create(o); err != nil {
+			return err
+		}
+		overwrite(o, s.objects[keyOf(o)])
+		return nil
+	})
+}
+
+func (k kube) Delete(_ context.Context, o client.Object, _ ...client.DeleteOption) error {
+	return k.call(func(s *server) error {
+		s.world.Writes++
+		if s.objects[keyOf(o)] == nil {
+			return kerrors.NewNotFound(schema.GroupResource{Resource: kindOf(o)}, o.GetName())
+		}
+		s.delete(keyOf(o))
+		return nil
+	})
+}
+
 func (k kube) Status() client.SubResourceWriter { return kubeStatus{kube: k} }
 
 func (k kube) write(o client.Object, status bool) error {
+	return k.call(func(s *server) error { return s.update(o, status) })
+}
+
+func (k kube) call(do func(*server) error) error {
 	if err := k.provider.survives(); err != nil {
 		return err
 	}
-	if err := k.provider.world.server.update(o, status); err != nil {
+	if err := do(k.provider.world.server); err != nil {
 		return err
 	}
 	return k.provider.survives()

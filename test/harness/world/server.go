@@ -6,6 +6,7 @@ import (
 	"maps"
 	"reflect"
 	"strconv"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
@@ -13,15 +14,20 @@ import (
 	"k8s.io/apimachinery/pkg/conversion"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// A server stands in for the API server and the garbage collector. It has
+// A server stands in for the API server. It has
 // resource versions, generations, status subresources and finalizers.
 type server struct {
 	world   *World
 	objects store
 	version int
+	// uids has every object that exists.
+	uids map[types.UID]bool
+	// applied is, for each object, the manifest that was last applied.
+	applied map[key]client.Object
 }
 
 // same compares objects as the API server would, and bytes quickly.
@@ -31,7 +37,12 @@ var same = func() conversion.Equalities {
 	return e
 }()
 
-func newServer(w *World) *server { return &server{world: w, objects: store{}} }
+func newServer(w *World) *server {
+	return &server{world: w, objects: store{}, uids: map[types.UID]bool{}, applied: map[key]client.Object{}}
+}
+
+// now is the time as the API server stores it.
+func now() metav1.Time { return metav1.NewTime(time.Now().Truncate(time.Second)) }
 
 // part returns an object's Spec or Status, which some kinds lack.
 func part(o client.Object, name string) reflect.Value {
@@ -49,59 +60,86 @@ func (s *server) put(k key, after client.Object) {
 	}
 	if after == nil {
 		delete(s.objects, k)
-		s.collect(before.GetUID())
+		delete(s.uids, before.GetUID())
+		delete(s.applied, k)
+		s.collectDependents(before.GetUID())
 	} else {
 		s.version++
 		after.SetResourceVersion(strconv.Itoa(s.version))
-		s.objects[k] = after
+		s.objects[k], s.uids[after.GetUID()] = after, true
+		s.collect(after)
 	}
 	s.world.provider.notice(k, after)
 	s.world.composer.notice(before, after)
 }
 
-func (s *server) collect(owner types.UID) {
-	for _, o := range s.objects.sorted(func(_ key, o client.Object) bool { return controllerOf(o) == owner }) {
-		s.world.later(s.world.lag(), func() {
-			if now := s.objects[keyOf(o)]; now != nil && controllerOf(now) == owner {
-				s.delete(keyOf(o))
-			}
-		})
-	}
-}
-
-func controllerOf(o client.Object) types.UID {
-	if owner := metav1.GetControllerOfNoCopy(o); owner != nil {
-		return owner.UID
-	}
-	return ""
-}
-
-// apply sets all of an object but its status and what others keep in its metadata.
-func (s *server) apply(manifest client.Object) {
+// create stores a new object. A status in it is ignored.
+func (s *server) create(manifest client.Object) error {
 	k, next := keyOf(manifest), clone(manifest)
+	if s.objects[k] != nil {
+		return kerrors.NewAlreadyExists(schema.GroupResource{Resource: k.kind}, k.name)
+	}
 	if status := part(next, "Status"); status.IsValid() {
 		status.SetZero()
 	}
+	s.world.uids++
 	next.GetObjectKind().SetGroupVersionKind(groupVersions[k.kind].WithKind(k.kind))
+	next.SetUID(types.UID(strconv.Itoa(s.world.uids) + "-" + k.name))
+	next.SetGeneration(1)
+	next.SetCreationTimestamp(now())
+	next.SetDeletionTimestamp(nil)
+	s.put(k, next)
+	return nil
+}
+
+// apply is a server-side apply by an object's one field manager. It sets all but
+// the status and what others keep in the metadata.
+func (s *server) apply(manifest client.Object) error {
+	k, next := keyOf(manifest), clone(manifest)
 	before, exists := s.objects[k]
 	if !exists {
-		next.SetUID(types.UID(strconv.Itoa(s.version) + "-" + k.name))
-		next.SetGeneration(1)
-		next.SetCreationTimestamp(metav1.Now())
-		s.put(k, next)
-		return
+		if err := s.create(manifest); err != nil {
+			return err
+		}
+		s.applied[k] = next
+		return nil
 	}
 
-	annotations := maps.Clone(before.GetAnnotations())
-	if annotations != nil {
-		maps.Copy(annotations, next.GetAnnotations())
-		next.SetAnnotations(annotations)
+	last := s.applied[k]
+	if last == nil {
+		last = &metav1.PartialObjectMetadata{}
 	}
+	// Crossplane names its field manager after a pool's name, so a pool replaces the
+	// reference to an earlier one of that name, unless the object has been restored.
+	if owner := controllerOf(before); owner != "" && owner != controllerOf(next) && owner != controllerOf(last) {
+		return kerrors.NewInvalid(schema.GroupKind{Kind: k.kind}, k.name, field.ErrorList{
+			field.Invalid(field.NewPath("metadata", "ownerReferences"), owner, "Only one reference can have Controller set to true"),
+		})
+	}
+	s.applied[k] = clone(manifest)
+	next.GetObjectKind().SetGroupVersionKind(groupVersions[k.kind].WithKind(k.kind))
+	next.SetAnnotations(merge(before.GetAnnotations(), last.GetAnnotations(), next.GetAnnotations()))
+	next.SetLabels(merge(before.GetLabels(), last.GetLabels(), next.GetLabels()))
 	next.SetUID(before.GetUID())
 	next.SetCreationTimestamp(before.GetCreationTimestamp())
 	next.SetFinalizers(before.GetFinalizers())
 	next.SetDeletionTimestamp(before.GetDeletionTimestamp())
 	s.replace(before, next)
+	return nil
+}
+
+// merge drops the keys that were applied last time, and adds those that are applied now.
+func merge(stored, last, applied map[string]string) map[string]string {
+	merged := map[string]string{}
+	for k, v := range stored {
+		if _, ours := last[k]; !ours {
+			merged[k] = v
+		}
+	}
+	if maps.Copy(merged, applied); len(merged) == 0 {
+		return nil
+	}
+	return merged
 }
 
 func (s *server) replace(before, next client.Object) {
@@ -145,7 +183,7 @@ func (s *server) delete(k key) {
 		return
 	}
 	next := clone(before)
-	next.SetDeletionTimestamp(new(metav1.Now()))
+	next.SetDeletionTimestamp(new(now()))
 	next.SetGeneration(before.GetGeneration() + 1)
 	s.put(k, next)
 }

@@ -7,9 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -22,7 +24,12 @@ type key struct {
 	kind, namespace, name string
 }
 
-func kindOf(o any) string { return reflect.TypeOf(o).Elem().Name() }
+func kindOf(o any) string {
+	if partial, ok := o.(*metav1.PartialObjectMetadata); ok {
+		return partial.Kind
+	}
+	return reflect.TypeOf(o).Elem().Name()
+}
 
 func keyOf(o client.Object) key { return key{kindOf(o), o.GetNamespace(), o.GetName()} }
 
@@ -57,6 +64,10 @@ func (s store) Get(_ context.Context, name client.ObjectKey, into client.Object,
 	if !exists {
 		return kerrors.NewNotFound(schema.GroupResource{Resource: kindOf(into)}, name.Name)
 	}
+	if partial, ok := into.(*metav1.PartialObjectMetadata); ok {
+		meta.AsPartialObjectMetadata(o).ObjectMeta.DeepCopyInto(&partial.ObjectMeta)
+		return nil
+	}
 	overwrite(into, o)
 	return nil
 }
@@ -70,7 +81,8 @@ func (s store) List(_ context.Context, list client.ObjectList, opts ...client.Li
 	var items []runtime.Object
 	for _, o := range s.sorted(func(k key, o client.Object) bool {
 		return k.kind == strings.TrimSuffix(kind, "List") && cmp.Or(options.Namespace, k.namespace) == k.namespace &&
-			(options.LabelSelector == nil || options.LabelSelector.Matches(labels.Set(o.GetLabels())))
+			(options.LabelSelector == nil || options.LabelSelector.Matches(labels.Set(o.GetLabels()))) &&
+			(options.FieldSelector == nil || options.FieldSelector.Matches(fieldsOf(o)))
 	}) {
 		if partial {
 			o = meta.AsPartialObjectMetadata(o)
@@ -78,4 +90,14 @@ func (s store) List(_ context.Context, list client.ObjectList, opts ...client.Li
 		items = append(items, clone(o))
 	}
 	return meta.SetList(list, items)
+}
+
+// fieldsOf returns what a field selector can match.
+func fieldsOf(o client.Object) fields.Set {
+	set := fields.Set{"metadata.name": o.GetName(), "metadata.namespace": o.GetNamespace()}
+	if e, ok := o.(*corev1.Event); ok {
+		set["reason"], set["type"] = e.Reason, e.Type
+		set["involvedObject.kind"], set["involvedObject.name"], set["involvedObject.uid"] = e.InvolvedObject.Kind, e.InvolvedObject.Name, string(e.InvolvedObject.UID)
+	}
+	return set
 }

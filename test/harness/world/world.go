@@ -63,6 +63,7 @@ type World struct {
 	timing   reconcile.Timing
 	rand     *rand.Rand
 	agenda   agenda
+	uids     int
 	factory  *aws.Factory
 	server   *server
 	composer *crossplane
@@ -111,8 +112,9 @@ func (w *World) Rebuild() {
 	w.server = newServer(w)
 	w.composer = newCrossplane(w)
 	w.provider = startProvider(w)
+	w.server.install()
 	for _, manifest := range w.manifests {
-		w.server.apply(manifest)
+		must(w.server.apply(manifest))
 	}
 }
 
@@ -132,7 +134,7 @@ func (w *World) Apply(objects ...client.Object) {
 	for _, o := range objects {
 		w.forget(o)
 		w.manifests = append(w.manifests, clone(o))
-		w.server.apply(o)
+		must(w.server.apply(o))
 	}
 }
 
