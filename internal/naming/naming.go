@@ -25,15 +25,16 @@ const RevisionLength = 20
 
 var revisionPattern = regexp.MustCompile(`^[0-9a-f]{20}$`)
 
-// An Identity says which pool is meant, among all accounts and clusters.
+// An Identity says which pool is meant, among all accounts and clusters. Its JSON
+// is stored in a rotating payload's Secret.
 type Identity struct {
-	Account   string
-	Region    string
-	Cluster   string
-	Namespace string
-	Name      string
+	Account   string `json:"Account"`
+	Region    string `json:"Region"`
+	Cluster   string `json:"Cluster"`
+	Namespace string `json:"Namespace"`
+	Name      string `json:"Name"`
 	// Storage has its defaults filled in.
-	Storage api.Storage
+	Storage api.Storage `json:"Storage"`
 }
 
 // InClass returns the identity of a pool of a class.

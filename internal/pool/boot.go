@@ -21,43 +21,46 @@ const (
 
 // Boot is everything that user data is rendered from. The class's node block
 // and the pool's are merged, references are resolved, and defaults are filled
-// in. It is stored as JSON beside a rotating payload, so its field names last.
+// in.
+//
+// Its JSON is a stored format: a rotating payload's Secret holds it, and is named
+// by its hash. So no tag ever changes, and a new field's tag says omitzero.
 type Boot struct {
-	Pool     naming.Identity
-	Revision string
+	Pool     naming.Identity `json:"Pool"`
+	Revision string          `json:"Revision"`
 
-	Family  api.Family
-	Variant api.Variant // empty for one of the class's images
-	Arch    string
+	Family  api.Family  `json:"Family"`
+	Variant api.Variant `json:"Variant"` // empty for one of the class's images
+	Arch    string      `json:"Arch"`
 	// Release is the release of EKS's image that will boot, if that is known.
-	Release string
+	Release string `json:"Release"`
 
 	// SelfJoin is true if the template names the AMI, so that the user data must
 	// join the cluster. Otherwise EKS merges its own bootstrap with ours.
-	SelfJoin bool
-	Cluster  Cluster
+	SelfJoin bool    `json:"SelfJoin"`
+	Cluster  Cluster `json:"Cluster"`
 	// Labels and Taints are for kubelet to register with. They are empty unless
 	// we render the join.
-	Labels map[string]string
-	Taints []api.Taint
+	Labels map[string]string `json:"Labels"`
+	Taints []api.Taint       `json:"Taints"`
 
-	MaxPods       int32
-	InstanceStore api.InstanceStore
+	MaxPods       int32             `json:"MaxPods"`
+	InstanceStore api.InstanceStore `json:"InstanceStore"`
 
-	Proxy           *Proxy
-	TrustedCAs      []TrustedCA
-	RegistryMirrors []RegistryMirror
-	Kubelet         Kubelet
-	Files           []File
-	Units           []Unit
-	Scripts         []Script // the class's first
-	UserData        UserData
+	Proxy           *Proxy           `json:"Proxy"`
+	TrustedCAs      []TrustedCA      `json:"TrustedCAs"`
+	RegistryMirrors []RegistryMirror `json:"RegistryMirrors"`
+	Kubelet         Kubelet          `json:"Kubelet"`
+	Files           []File           `json:"Files"`
+	Units           []Unit           `json:"Units"`
+	Scripts         []Script         `json:"Scripts"` // the class's first
+	UserData        UserData         `json:"UserData"`
 
 	// HasSecret is true if any content comes from a Secret.
-	HasSecret bool
+	HasSecret bool `json:"HasSecret"`
 	// Storage is S3 wherever a Secret or rotating content calls for it. With
 	// Auto, only the payload's size is left to decide.
-	Storage api.UserDataStorage
+	Storage api.UserDataStorage `json:"Storage"`
 }
 
 // Key returns the key that the payload has, if it goes to S3.
@@ -69,57 +72,57 @@ func (b *Boot) URL() string { return "s3://" + b.Pool.Storage.Bucket + "/" + b.K
 // Cluster is what a node needs to join. In EKS's bootstrap mode it is not part
 // of the revision, so only a proxy's bypass list and IPv6 may depend on it.
 type Cluster struct {
-	Endpoint string
+	Endpoint string `json:"Endpoint"`
 	// CertificateAuthority is base64 of PEM.
-	CertificateAuthority string
-	ServiceCIDR          string
-	DNS                  string
-	IPv6                 bool
-	VPCCIDRs             []string
+	CertificateAuthority string   `json:"CertificateAuthority"`
+	ServiceCIDR          string   `json:"ServiceCIDR"`
+	DNS                  string   `json:"DNS"`
+	IPv6                 bool     `json:"IPv6"`
+	VPCCIDRs             []string `json:"VPCCIDRs"`
 	// PublicOnly is true if the API server is known to have no address in the VPC.
-	PublicOnly bool
+	PublicOnly bool `json:"PublicOnly"`
 }
 
 // Origin is where a piece of a Boot was written.
 type Origin struct {
 	// Field is its path for error messages, such as spec.node.files[2] or
 	// class.node.units[0].
-	Field string
+	Field string `json:"Field"`
 	// Secret is true if its content comes from a Secret, and may not be quoted.
-	Secret bool
+	Secret bool `json:"Secret"`
 }
 
 // Proxy is an HTTP proxy, with URLs that are known to parse.
 type Proxy struct {
 	Origin
 
-	HTTP    string
-	HTTPS   string
-	NoProxy []string // the user's own, sorted
+	HTTP    string   `json:"HTTP"`
+	HTTPS   string   `json:"HTTPS"`
+	NoProxy []string `json:"NoProxy"` // the user's own, sorted
 }
 
 // A TrustedCA is one or more certificates, known to be PEM.
 type TrustedCA struct {
 	Origin
 
-	Name string
-	PEM  []byte
+	Name string `json:"Name"`
+	PEM  []byte `json:"PEM"`
 }
 
 // A RegistryMirror has endpoints that are known to be URLs.
 type RegistryMirror struct {
 	Origin
 
-	Registry  string
-	Endpoints []string
+	Registry  string   `json:"Registry"`
+	Endpoints []string `json:"Endpoints"`
 }
 
 // Kubelet adds to kubelet's configuration.
 type Kubelet struct {
 	// Config is a JSON object with sorted keys, or empty.
-	Config json.RawMessage `json:",omitempty"`
+	Config json.RawMessage `json:"Config,omitempty"`
 	// Flags each start with "--", and hold no control character.
-	Flags []string
+	Flags []string `json:"Flags"`
 	// FlagFields has the field in which each flag was written.
 	FlagFields map[string]string `json:"-"`
 }
@@ -133,38 +136,38 @@ func (k Kubelet) FlagField(flag string) string {
 type File struct {
 	Origin
 
-	Path    string
-	Mode    uint32
-	Content []byte
+	Path    string `json:"Path"`
+	Mode    uint32 `json:"Mode"`
+	Content []byte `json:"Content"`
 }
 
 // A Unit is a systemd unit file.
 type Unit struct {
 	Origin
 
-	Name    string
-	Content []byte
+	Name    string `json:"Name"`
+	Content []byte `json:"Content"`
 }
 
 // A Script runs once.
 type Script struct {
 	Origin
 
-	Name    string
-	Phase   api.ScriptPhase
-	Content []byte
+	Name    string          `json:"Name"`
+	Phase   api.ScriptPhase `json:"Phase"`
+	Content []byte          `json:"Content"`
 }
 
 // UserData is the team's own. Content is empty if there is none.
 type UserData struct {
 	Origin
 
-	Content []byte
+	Content []byte `json:"Content"`
 	// Replace makes Content the whole payload. Nothing else in the Boot then
 	// asks for anything.
-	Replace bool
+	Replace bool `json:"Replace"`
 	// Rotating content is overwritten in S3, so its stub has no checksum.
-	Rotating bool
+	Rotating bool `json:"Rotating"`
 }
 
 // dnsAddress returns where EKS puts the cluster's DNS service in its range.
