@@ -11,12 +11,15 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/logging"
 	_ "golang.org/x/crypto/x509roots/fallback" // The image holds no CA file.
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client/config"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/leaderelection"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -28,6 +31,7 @@ import (
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/provider/aws"
 	"github.com/crossplane-contrib/nodepool/internal/provider/controller"
+	"github.com/crossplane-contrib/nodepool/internal/provider/lease"
 	"github.com/crossplane-contrib/nodepool/internal/provider/reconcile"
 	"github.com/crossplane-contrib/nodepool/internal/version"
 )
@@ -69,17 +73,23 @@ func (f *flags) Run() error {
 	ctrllog.SetLogger(log)
 	klog.SetLogger(log)
 
-	mgr, err := f.manager()
+	calls, rollouts := aws.NewMetrics(), reconcile.NewRollouts()
+	var fence *lease.Fence
+	toAWS := []aws.Option{aws.WithMetrics(calls)}
+	if f.LeaderElection {
+		fence = lease.NewFence(f.renewDeadline())
+		toAWS = append(toAWS, aws.WithFence(fence.Check))
+	}
+	mgr, err := f.manager(fence)
 	if err != nil {
 		return err
 	}
-	calls, rollouts := aws.NewMetrics(), reconcile.NewRollouts()
 	metrics.Registry.MustRegister(calls, rollouts, controller.Collector{Cache: mgr.GetCache()})
 	err = controller.Setup(mgr, &reconcile.Options{
 		Timing:   reconcile.Timing{Poll: f.Poll, BusyPoll: f.BusyPoll, Settle: f.Settle},
 		Client:   mgr.GetClient(),
 		Live:     mgr.GetAPIReader(),
-		AWS:      aws.NewFactory(aws.WithMetrics(calls)),
+		AWS:      aws.NewFactory(toAWS...),
 		Locks:    &reconcile.Locks{},
 		Recorder: mgr.GetEventRecorderFor(name), //nolint:staticcheck // Crossplane grants a provider these events.
 		Log:      logging.NewLogrLogger(log),
@@ -92,9 +102,14 @@ func (f *flags) Run() error {
 	return mgr.Start(signals.SetupSignalHandler())
 }
 
-func (f *flags) manager() (manager.Manager, error) {
+// renewDeadline is how long a leader works on without a renewal. The rest of the lease
+// is for its last writes to arrive.
+func (f *flags) renewDeadline() time.Duration { return f.Lease * 2 / 3 }
+
+// manager returns a manager that writes only while the fence, if there is one, is open.
+func (f *flags) manager(fence *lease.Fence) (manager.Manager, error) {
 	scheme := runtime.NewScheme()
-	if err := errors.Join(corev1.AddToScheme(scheme), api.AddToScheme(scheme), mr.AddToScheme(scheme)); err != nil {
+	if err := errors.Join(corev1.AddToScheme(scheme), coordinationv1.AddToScheme(scheme), api.AddToScheme(scheme), mr.AddToScheme(scheme)); err != nil {
 		return nil, fmt.Errorf("cannot register kinds: %w", err)
 	}
 	kube, err := config.GetConfig()
@@ -103,6 +118,10 @@ func (f *flags) manager() (manager.Manager, error) {
 	}
 	// The API server warns about the name of Crossplane's finalizer for every resource.
 	kube.WarningHandlerWithContext = ctrllog.NewKubeAPIWarningLogger(ctrllog.KubeAPIWarningLoggerOptions{Deduplicate: true})
+	unfenced, lock := rest.CopyConfig(kube), &lease.Lock{Fence: fence}
+	if fence != nil {
+		kube.Wrap(fence.Transport)
+	}
 	mgr, err := manager.New(kube, manager.Options{
 		Scheme:                 scheme,
 		Cache:                  cache.Options{DefaultTransform: cache.TransformStripManagedFields()},
@@ -110,12 +129,21 @@ func (f *flags) manager() (manager.Manager, error) {
 		HealthProbeBindAddress: f.HealthAddress,
 		PprofBindAddress:       f.PprofAddress,
 
-		LeaderElection: f.LeaderElection, LeaderElectionID: name, LeaderElectionNamespace: f.Namespace,
+		LeaderElection: f.LeaderElection, LeaderElectionID: name, LeaderElectionResourceLockInterface: lock,
 		LeaderElectionReleaseOnCancel: true,
-		LeaseDuration:                 &f.Lease, RenewDeadline: new(f.Lease * 2 / 3), RetryPeriod: new(f.Lease / 6),
+		LeaseDuration:                 &f.Lease, RenewDeadline: new(f.renewDeadline()), RetryPeriod: new(f.Lease / 6),
 	})
 	if err != nil {
 		return nil, fmt.Errorf("cannot create the manager: %w", err)
+	}
+	if fence != nil {
+		// The lock records its events through the manager, so it is completed only now.
+		lock.Interface, err = leaderelection.NewResourceLock(unfenced, mgr, leaderelection.Options{
+			LeaderElection: true, LeaderElectionID: name, LeaderElectionNamespace: f.Namespace, RenewDeadline: f.renewDeadline(),
+		})
+		if err := errors.Join(err, mgr.Add(manager.RunnableFunc(fence.Wait))); err != nil {
+			return nil, fmt.Errorf("cannot set up leader election: %w", err)
+		}
 	}
 	return mgr, errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("ping", healthz.Ping))
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/eks"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/smithy-go/logging"
 	"github.com/aws/smithy-go/middleware"
 )
@@ -47,12 +48,16 @@ type Client struct {
 	s3  *s3.Client
 	asg *autoscaling.Client
 	ssm *ssm.Client
+	sts *sts.Client
+
+	account accountCheck
 }
 
 // Config says where a Client calls, and as whom.
 type Config struct {
 	Region string
-	// Account is the account that is called. Its Clients share rate limits.
+	// Account is the account that is called, as CheckAccount confirms. Its Clients
+	// share rate limits.
 	Account string
 	// Endpoint replaces the endpoint of every service, STS included. Buckets
 	// are then addressed by path.
@@ -78,6 +83,7 @@ type Factory struct {
 	metrics    *Metrics
 	limits     *limits
 	backoff    func(attempt int) time.Duration
+	fence      func() error
 	customHTTP bool
 
 	mu      sync.Mutex
@@ -149,6 +155,9 @@ func (f *Factory) Client(ctx context.Context, cfg Config) (*Client, error) {
 		s3:  s3.NewFromConfig(sdk, func(o *s3.Options) { o.UsePathStyle = cfg.Endpoint != "" }),
 		asg: autoscaling.NewFromConfig(sdk),
 		ssm: ssm.NewFromConfig(sdk),
+		sts: sts.NewFromConfig(sdk),
+
+		account: accountCheck{want: cfg.Account},
 	}
 	f.clients[key] = &cachedClient{client: client, used: now}
 	return client, nil
@@ -174,7 +183,7 @@ func (f *Factory) load(ctx context.Context, cfg Config) (awssdk.Config, error) {
 		sdk.BaseEndpoint = &cfg.Endpoint
 	}
 	sdk.AppID, sdk.Logger = appID, logging.Nop{}
-	sdk.APIOptions = append(sdk.APIOptions, func(stack *middleware.Stack) error {
+	sdk.APIOptions = append(sdk.APIOptions, f.addFence, func(stack *middleware.Stack) error {
 		return stack.Finalize.Insert(f.eachAttempt(cfg.Account, cfg.Region), "Retry", middleware.After)
 	})
 	sdk.Credentials = assumeRoles(sdk, cfg.AssumeRoles)
@@ -217,7 +226,9 @@ func (f *Factory) eachAttempt(account, region string) middleware.FinalizeMiddlew
 				return output{}, middleware.Metadata{}, err
 			}
 			out, metadata, err := next.HandleFinalize(ctx, in)
-			f.metrics.count(service, operation, err)
+			if !errors.Is(err, errFenced) {
+				f.metrics.count(service, operation, err)
+			}
 			return out, metadata, err
 		})
 }

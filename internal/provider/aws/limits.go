@@ -3,6 +3,7 @@ package aws
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -41,16 +42,17 @@ type family struct {
 }
 
 func familyOf(account, region, service, operation string) family {
-	f := family{account: account, region: region, service: service}
-	for _, verb := range [...]string{"Describe", "List", "Get"} {
-		f.read = f.read || strings.HasPrefix(operation, verb)
-	}
+	f := family{account: account, region: region, service: service, read: isRead(operation)}
 	// EC2 counts by action. EKS's writes stay together, because the services that
 	// it calls for them are what throttles them.
 	if service == ec2.ServiceID || (service == eks.ServiceID && f.read) {
 		f.action = operation
 	}
 	return f
+}
+
+func isRead(operation string) bool {
+	return slices.ContainsFunc([]string{"Describe", "List", "Get", "Head"}, func(verb string) bool { return strings.HasPrefix(operation, verb) })
 }
 
 // limits holds a token bucket for each family. A nil *limits allows everything.
@@ -113,6 +115,8 @@ func (f *Factory) retryer() awssdk.Retryer {
 // retryable overrules the SDK where it would wait too long or give up too soon.
 func retryable(err error) awssdk.Ternary {
 	switch {
+	case errors.Is(err, errFenced):
+		return awssdk.FalseTernary
 	case isTimeout(err), errors.Is(err, errRateLimited), fromCredentials(err):
 		// The first two have used their time, and the last has had its own retries.
 		return awssdk.FalseTernary

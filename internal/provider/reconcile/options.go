@@ -85,7 +85,14 @@ func (o *Options) Connect(ctx context.Context, providerConfig string, identity n
 			return nil, fmt.Errorf("spec.credentials.secretRef of ClusterProviderConfig %q: Secret %s/%s has nothing under key %q", providerConfig, ref.Namespace, ref.Name, ref.Key)
 		}
 	}
-	return o.AWS.Client(ctx, config)
+	conn, err := o.AWS.Client(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	if err := conn.CheckAccount(ctx, identity.Cluster); err != nil {
+		return nil, fmt.Errorf("cannot use ClusterProviderConfig %q: %w", providerConfig, err)
+	}
+	return conn, nil
 }
 
 // Jitter returns a time up to a fifth longer, so that polls spread out. It draws

@@ -42,7 +42,7 @@ func everyOperation(t *testing.T) []awssim.Call {
 	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
 	sim, ctx := awssim.New(awssim.Options{}), t.Context()
 	c, err := aws.NewFactory(aws.WithHTTPClient(sim), aws.WithoutRateLimits()).
-		Client(ctx, aws.Config{Region: awssim.DefaultRegion, Credentials: []byte(awssim.Credentials)})
+		Client(ctx, aws.Config{Region: awssim.DefaultRegion, Account: awssim.DefaultAccount, Credentials: []byte(awssim.Credentials)})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -69,6 +69,7 @@ func everyOperation(t *testing.T) []awssim.Call {
 			parameters = append(parameters, strings.ReplaceAll(image.ReleaseParameter, ami.VersionPlaceholder, "1.33"))
 		}
 	}
+	call("CheckAccount", identity.Cluster)
 	call("Cluster", identity.Cluster)
 	call("VPCRanges", awssim.DefaultVPC)
 	call("Subnets", awssim.DefaultVPC, subnets)
