@@ -172,6 +172,7 @@ func TestWhatSomeoneElseMadeAtOneOfOurNamesIsRefusedAndLeft(t *testing.T) {
 		"Object":   func(s *scene) string { s.put(key, "theirs"); return key },
 	}, func(s *scene, plant func(*scene) string) {
 		name := plant(s)
+		s.Run(5 * time.Second) // until every read shows it
 		p := s.create("web", inS3)
 		s.rest()
 		p.wantReason(api.ReasonNotOwned, name, "left alone")

@@ -44,7 +44,7 @@ func (a *agenda) Pop() any {
 
 // A queue holds each key once, for the earliest time that it was asked for.
 type queue struct {
-	world     *World
+	server    *server
 	reconcile bool
 	due       map[key]time.Time
 	work      func(key)
@@ -56,8 +56,8 @@ func (q *queue) add(k key, after time.Duration) {
 		return
 	}
 	q.due[k] = at
-	q.world.agenda.add(task{at: at, reconcile: q.reconcile, do: func() {
-		if due, queued := q.due[k]; queued && due.Equal(at) {
+	q.server.world.agenda.add(task{at: at, reconcile: q.reconcile, do: func() {
+		if due, queued := q.due[k]; queued && due.Equal(at) && !q.server.lost {
 			delete(q.due, k)
 			q.work(k)
 		}

@@ -12,6 +12,7 @@ import (
 	fnv1 "github.com/crossplane/function-sdk-go/proto/v1"
 	"google.golang.org/protobuf/types/known/structpb"
 	corev1 "k8s.io/api/core/v1"
+	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -25,7 +26,10 @@ import (
 // crossplane stands in for Crossplane's composite reconciler. Like the real one it
 // deletes what a response leaves out, and then applies the rest one by one.
 type crossplane struct {
-	world      *World
+	world  *World
+	server *server
+	// noFunction is true while the Function is not installed.
+	noFunction bool
 	queue      queue
 	composites map[types.UID]*composite
 	// encoded has stored objects as the function gets them.
@@ -59,20 +63,19 @@ func selects(selector *fnv1.ResourceSelector, o client.Object) bool {
 	return selector.GetNamespace() == o.GetNamespace() && selector.GetMatchName() == o.GetName()
 }
 
-func newCrossplane(w *World) *crossplane {
-	c := &crossplane{world: w, composites: map[types.UID]*composite{}, encoded: map[client.Object]*structpb.Struct{}}
-	c.queue = queue{world: w, due: map[key]time.Time{}, work: c.reconcile}
+func newCrossplane(s *server) *crossplane {
+	c := &crossplane{world: s.world, server: s, composites: map[types.UID]*composite{}, encoded: map[client.Object]*structpb.Struct{}}
+	c.queue = queue{server: s, due: map[key]time.Time{}, work: c.reconcile}
 	return c
 }
 
-func (c *crossplane) notice(before, after client.Object) {
+func (c *crossplane) notice(k key, before, after client.Object) {
 	delete(c.encoded, before)
 	changed := after
 	if after == nil {
 		changed = before
 	}
-	k := keyOf(changed)
-	for _, p := range c.world.server.objects.sorted(func(k key, _ client.Object) bool { return k.kind == api.NodePoolKind }) {
+	for _, p := range c.server.objects.sorted(func(k key, _ client.Object) bool { return k.kind == api.NodePoolKind }) {
 		own := k == keyOf(p) && (before == nil || before.GetGeneration() != changed.GetGeneration())
 		composed := k.namespace == p.GetNamespace() && poolOf(changed) == p.GetName()
 		xr := c.composites[p.GetUID()]
@@ -83,8 +86,8 @@ func (c *crossplane) notice(before, after client.Object) {
 }
 
 func (c *crossplane) reconcile(k key) {
-	p := c.world.Pool(k.namespace, k.name)
-	if p == nil {
+	p := c.server.pool(k.namespace, k.name)
+	if p == nil || p.DeletionTimestamp != nil {
 		return
 	}
 	xr := c.composites[p.UID]
@@ -93,6 +96,11 @@ func (c *crossplane) reconcile(k key) {
 		c.composites[p.UID] = xr
 	}
 	if xr.again = xr.applying; xr.applying {
+		return
+	}
+
+	if c.noFunction {
+		c.finish(p, nil, errors.New("cannot find an active FunctionRevision"))
 		return
 	}
 
@@ -113,18 +121,18 @@ func (c *crossplane) reconcile(k key) {
 		objects, refs[name] = append(objects, o), keyOf(o)
 	}
 	for _, name := range slices.Sorted(maps.Keys(xr.refs)) {
-		if o := c.world.server.objects[xr.refs[name]]; desired[name] == nil && o != nil && controllerOf(o) == p.UID {
-			c.world.server.delete(xr.refs[name])
+		if o := c.server.objects[xr.refs[name]]; desired[name] == nil && o != nil && controllerOf(o) == p.UID {
+			c.server.delete(xr.refs[name])
 		}
 	}
 	c.world.rand.Shuffle(len(objects), func(i, j int) { objects[i], objects[j] = objects[j], objects[i] })
 	xr.refs, xr.applying = refs, true
-	c.apply(p, rsp, objects)
+	c.apply(p, rsp, objects, nil)
 }
 
 // run calls the function until it has all that it asks for.
 func (c *crossplane) run(p *api.NodePool, xr *composite) *fnv1.RunFunctionResponse {
-	objects := c.world.server.objects
+	objects := c.server.objects
 	observed := &fnv1.State{Composite: c.encode(p), Resources: map[string]*fnv1.Resource{}}
 	for name, k := range xr.refs {
 		if o := objects[k]; o != nil && cmp.Or(controllerOf(o), p.UID) == p.UID {
@@ -148,35 +156,40 @@ func (c *crossplane) run(p *api.NodePool, xr *composite) *fnv1.RunFunctionRespon
 	}
 }
 
-func (c *crossplane) apply(p *api.NodePool, rsp *fnv1.RunFunctionResponse, objects []client.Object) {
-	server := c.world.server
+// apply goes on after an object that is invalid, and stops at any other refusal.
+func (c *crossplane) apply(p *api.NodePool, rsp *fnv1.RunFunctionResponse, objects []client.Object, invalid error) {
+	server := c.server
 	for i, o := range objects {
 		before := server.objects[keyOf(o)]
-		if err := server.apply(o); err != nil {
+		if err := server.apply(o); kerrors.IsInvalid(err) {
+			invalid = err
+		} else if err != nil {
 			c.finish(p, rsp, err)
 			return
 		}
 		if server.objects[keyOf(o)] != before {
 			c.world.Writes++
-			c.world.later(c.world.lag()/4, func() { c.apply(p, rsp, objects[i+1:]) })
+			c.server.later(c.world.lag()/4, func() { c.apply(p, rsp, objects[i+1:], invalid) })
 			return
 		}
 	}
-	c.finish(p, rsp, nil)
+	c.finish(p, rsp, invalid)
 }
 
 func (c *crossplane) finish(composed *api.NodePool, rsp *fnv1.RunFunctionResponse, failure error) {
-	xr, stored := c.composites[composed.UID], c.world.Pool(composed.Namespace, composed.Name)
+	xr, stored := c.composites[composed.UID], c.server.pool(composed.Namespace, composed.Name)
 	xr.applying = false
 	if stored == nil || stored.UID != composed.UID {
 		return
 	}
 
 	next, conditions := stored.DeepCopy(), &xpv2.ConditionedStatus{Conditions: slices.Clone(stored.Status.Conditions)}
-	wait, synced := 30*time.Second, xpv2.ReconcileSuccess()
+	var wait time.Duration
+	synced := xpv2.ReconcileSuccess()
 	if failure != nil {
 		synced = xpv2.ReconcileError(failure)
-	} else {
+	}
+	if failure == nil || kerrors.IsInvalid(failure) {
 		var result api.NodePool
 		must(runtime.DefaultUnstructuredConverter.FromUnstructured(rsp.GetDesired().GetComposite().GetResource().AsMap(), &result))
 		// Watches never drop an event here, so the TTL only has to be there.
@@ -196,8 +209,11 @@ func (c *crossplane) finish(composed *api.NodePool, rsp *fnv1.RunFunctionRespons
 		conditions.SetConditions(xpv2.Condition{Type: xpv2.ConditionType(reported.GetType()), Status: status, Reason: xpv2.ConditionReason(reported.GetReason()), Message: reported.GetMessage()})
 	}
 	next.Status.Conditions = conditions.Conditions
-	if c.world.server.put(keyOf(next), next); c.world.Pool(next.Namespace, next.Name) != stored {
+	if c.server.put(keyOf(next), next); c.server.pool(next.Namespace, next.Name) != stored {
 		c.world.Writes++
+	}
+	if failure != nil {
+		wait = 30 * time.Second
 	}
 	if xr.again {
 		wait = c.world.lag()

@@ -3,15 +3,12 @@ package world
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"time"
 
-	"github.com/crossplane/crossplane-runtime/v2/pkg/logging"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
-	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -20,7 +17,9 @@ import (
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/internal/provider/aws"
 	"github.com/crossplane-contrib/nodepool/internal/provider/controller"
+	"github.com/crossplane-contrib/nodepool/internal/provider/lease"
 	"github.com/crossplane-contrib/nodepool/internal/provider/reconcile"
 )
 
@@ -44,24 +43,39 @@ var (
 
 // A provider is one life of the provider's process.
 type provider struct {
-	world *World
-	ctx   context.Context //nolint:containedctx // It ends with the process.
-	kill  context.CancelFunc
+	world  *World
+	plane  *Plane
+	server *server
+	ctx    context.Context //nolint:containedctx // It ends with the process.
+	kill   context.CancelFunc
 
 	controllers []controller.Controller
 	queue       queue
 	cache       store
 	// delivered is, for each kind, when its watch will have caught up.
 	delivered map[string]time.Time
+
+	fence *lease.Fence
+	// pause is set once the process has been stopped.
+	pause *Pause
 }
 
-func startProvider(w *World) *provider {
-	p := &provider{world: w, cache: maps.Clone(w.server.objects), delivered: map[string]time.Time{}}
-	p.ctx, p.kill = context.WithCancel(context.Background())
-	p.queue = queue{world: w, reconcile: true, due: map[key]time.Time{}, work: p.reconcile}
+type providerKey struct{}
+
+func providerOf(ctx context.Context) *provider {
+	return ctx.Value(providerKey{}).(*provider) //nolint:forcetypeassert // Only providers call AWS.
+}
+
+func startProvider(plane *Plane) *provider {
+	w := plane.world
+	p := &provider{world: w, plane: plane, server: plane.server, cache: maps.Clone(plane.server.objects), delivered: map[string]time.Time{}}
+	p.ctx, p.kill = context.WithCancel(context.WithValue(context.Background(), providerKey{}, p))
+	p.queue = queue{server: p.server, reconcile: true, due: map[key]time.Time{}, work: p.work}
+	factory := aws.NewFactory(aws.WithHTTPClient(w.AWS), aws.WithoutRateLimits(), aws.WithFence(func() error { return p.mayWrite(true) }),
+		aws.WithBackoff(func(attempt int) time.Duration { return time.Duration(attempt) * 100 * time.Millisecond }))
 	p.controllers = controller.Controllers(&reconcile.Options{
-		Timing: w.timing, Client: kube{provider: p, from: p.cache}, Live: kube{provider: p, from: w.server.objects},
-		AWS: w.factory, Locks: &reconcile.Locks{}, Recorder: witness{w}, Log: witness{w}, Rollouts: reconcile.NewRollouts(),
+		Timing: w.timing, Client: kube{provider: p, from: p.cache}, Live: kube{provider: p, from: p.server.objects},
+		AWS: factory, Locks: &reconcile.Locks{}, Recorder: witness{w}, Log: witness{w}, Rollouts: reconcile.NewRollouts(),
 	})
 	for _, o := range p.cache.sorted(func(key, client.Object) bool { return true }) {
 		p.queue.add(keyOf(o), w.lag())
@@ -71,8 +85,8 @@ func startProvider(w *World) *provider {
 
 // survives is asked around every call, and is where the provider may die.
 func (p *provider) survives() error {
-	if p.ctx.Err() == nil && p.world.chance(p.world.Chaos.Crash) {
-		p.world.RestartProvider(time.Second + p.world.lag())
+	if p.ctx.Err() == nil && p.pause == nil && p.world.chance(p.world.Chaos.Crash) {
+		p.plane.RestartProvider(time.Second + p.world.lag())
 	}
 	if p.ctx.Err() != nil {
 		return errDead
@@ -98,12 +112,15 @@ func (p *provider) reconcile(k key) {
 
 // notice brings a change to the cache, late but in order within its kind.
 func (p *provider) notice(k key, after client.Object) {
-	if k.kind == api.NodePoolKind || groupVersions[k.kind].Group == "" {
+	if !provided(k.kind) || p.pause != nil {
 		return
 	}
 	delay := max(p.world.lag(), time.Until(p.delivered[k.kind]))
 	p.delivered[k.kind] = time.Now().Add(delay)
-	p.world.later(delay, func() {
+	p.server.later(delay, func() {
+		if p.pause != nil {
+			return
+		}
 		before := p.cache[k]
 		if p.cache[k] = after; after == nil {
 			delete(p.cache, k)
@@ -129,113 +146,3 @@ func (p *provider) wake(k key, before, after client.Object) {
 		}
 	}
 }
-
-// kube is the provider's client. It has only what the provider needs.
-type kube struct {
-	client.Client
-
-	provider *provider
-	from     store
-}
-
-func (k kube) Scheme() *runtime.Scheme { return scheme }
-
-func (k kube) Get(ctx context.Context, name client.ObjectKey, into client.Object, _ ...client.GetOption) error {
-	return k.from.Get(ctx, name, into)
-}
-
-func (k kube) List(ctx context.Context, list client.ObjectList, opts ...client.ListOption) error {
-	return k.from.List(ctx, list, opts...)
-}
-
-func (k kube) Update(_ context.Context, o client.Object, _ ...client.UpdateOption) error {
-	return k.write(o, false)
-}
-
-func (k kube) Create(_ context.Context, o client.Object, _ ...client.CreateOption) error {
-	return k.call(func(s *server) error {
-		s.world.Writes++
-		if err := s.create(o); err != nil {
-			return err
-		}
-		overwrite(o, s.objects[keyOf(o)])
-		return nil
-	})
-}
-
-func (k kube) Delete(_ context.Context, o client.Object, _ ...client.DeleteOption) error {
-	return k.call(func(s *server) error {
-		s.world.Writes++
-		if s.objects[keyOf(o)] == nil {
-			return kerrors.NewNotFound(schema.GroupResource{Resource: kindOf(o)}, o.GetName())
-		}
-		s.delete(keyOf(o))
-		return nil
-	})
-}
-
-func (k kube) Status() client.SubResourceWriter { return kubeStatus{kube: k} }
-
-func (k kube) write(o client.Object, status bool) error {
-	return k.call(func(s *server) error { return s.update(o, status) })
-}
-
-func (k kube) call(do func(*server) error) error {
-	if err := k.provider.survives(); err != nil {
-		return err
-	}
-	if err := do(k.provider.world.server); err != nil {
-		return err
-	}
-	return k.provider.survives()
-}
-
-type kubeStatus struct {
-	client.SubResourceWriter
-
-	kube kube
-}
-
-func (s kubeStatus) Update(_ context.Context, o client.Object, _ ...client.SubResourceUpdateOption) error {
-	return s.kube.write(o, true)
-}
-
-// A witness takes down events and logs.
-type witness struct {
-	world *World
-}
-
-func (w witness) Event(about runtime.Object, eventType, reason, message string) {
-	e := Event{Kind: kindOf(about), Type: eventType, Reason: reason, Message: message}
-	switch o := about.(type) {
-	case *corev1.ObjectReference:
-		e.Kind, e.Name = o.Kind, o.Name
-	case client.Object:
-		e.Name = o.GetName()
-	}
-	w.world.Events = append(w.world.Events, e)
-	w.world.Writes++
-}
-
-func (w witness) Eventf(about runtime.Object, eventType, reason, format string, args ...any) {
-	w.Event(about, eventType, reason, fmt.Sprintf(format, args...))
-}
-
-func (w witness) AnnotatedEventf(about runtime.Object, _ map[string]string, eventType, reason, format string, args ...any) {
-	w.Eventf(about, eventType, reason, format, args...)
-}
-
-func (w witness) Info(message string, pairs ...any) {
-	w.world.Logs = append(w.world.Logs, fmt.Sprint(message, pairs))
-}
-
-// Debug keeps what has an error in it, which is where input could be quoted.
-func (w witness) Debug(message string, pairs ...any) {
-	for _, value := range pairs {
-		if _, failed := value.(error); failed {
-			w.Info(message, pairs...)
-		}
-	}
-}
-
-func (w witness) WithValues(...any) logging.Logger { return w }

@@ -24,8 +24,16 @@ type server struct {
 	world   *World
 	objects store
 	version int
+	// waiting has, for an object that is deleted after others, what selects them.
+	waiting map[key]func(key, client.Object) bool
+	// watchers are told of every change.
+	watchers []func(k key, before, after client.Object)
+	// lost is true once the control plane has gone.
+	lost bool
+	// collectorBack is when a garbage collector that has stalled goes on.
+	collectorBack time.Time
 	// uids has every object that exists.
-	uids map[types.UID]bool
+	uids map[types.UID]key
 	// applied is, for each object, the manifest that was last applied.
 	applied map[key]client.Object
 }
@@ -38,7 +46,10 @@ var same = func() conversion.Equalities {
 }()
 
 func newServer(w *World) *server {
-	return &server{world: w, objects: store{}, uids: map[types.UID]bool{}, applied: map[key]client.Object{}}
+	return &server{
+		world: w, objects: store{}, uids: map[types.UID]key{}, applied: map[key]client.Object{},
+		waiting: map[key]func(key, client.Object) bool{},
+	}
 }
 
 // now is the time as the API server stores it.
@@ -63,19 +74,33 @@ func (s *server) put(k key, after client.Object) {
 		delete(s.uids, before.GetUID())
 		delete(s.applied, k)
 		s.collectDependents(before.GetUID())
+		s.release()
 	} else {
 		s.version++
 		after.SetResourceVersion(strconv.Itoa(s.version))
-		s.objects[k], s.uids[after.GetUID()] = after, true
+		s.objects[k], s.uids[after.GetUID()] = after, k
 		s.collect(after)
 	}
-	s.world.provider.notice(k, after)
-	s.world.composer.notice(before, after)
+	for _, notice := range s.watchers {
+		notice(k, before, after)
+	}
+}
+
+// later does something after a time, unless the control plane is lost by then.
+func (s *server) later(after time.Duration, do func()) {
+	s.world.agenda.add(task{at: time.Now().Add(after), do: func() {
+		if !s.lost {
+			do()
+		}
+	}})
 }
 
 // create stores a new object. A status in it is ignored.
 func (s *server) create(manifest client.Object) error {
 	k, next := keyOf(manifest), clone(manifest)
+	if err := s.admit(k); err != nil {
+		return err
+	}
 	if s.objects[k] != nil {
 		return kerrors.NewAlreadyExists(schema.GroupResource{Resource: k.kind}, k.name)
 	}
@@ -156,7 +181,6 @@ func (s *server) replace(before, next client.Object) {
 
 // update is a PUT of an object, or of its status, which then holds the answer.
 func (s *server) update(o client.Object, status bool) error {
-	s.world.Writes++
 	k := keyOf(o)
 	before, exists := s.objects[k]
 	switch {
@@ -177,12 +201,14 @@ func (s *server) update(o client.Object, status bool) error {
 	return nil
 }
 
-func (s *server) delete(k key) {
+// delete deletes an object, which stays while it has finalizers, such as those given.
+func (s *server) delete(k key, finalizers ...string) {
 	before, exists := s.objects[k]
 	if !exists || before.GetDeletionTimestamp() != nil {
 		return
 	}
 	next := clone(before)
+	next.SetFinalizers(append(next.GetFinalizers(), finalizers...))
 	next.SetDeletionTimestamp(new(now()))
 	next.SetGeneration(before.GetGeneration() + 1)
 	s.put(k, next)

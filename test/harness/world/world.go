@@ -17,7 +17,6 @@ import (
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/compose"
-	"github.com/crossplane-contrib/nodepool/internal/provider/aws"
 	"github.com/crossplane-contrib/nodepool/internal/provider/reconcile"
 	"github.com/crossplane-contrib/nodepool/internal/userdata"
 	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
@@ -46,8 +45,11 @@ type Chaos struct {
 	Lag time.Duration
 }
 
-// A World is a control plane and an AWS account. It is not safe for concurrent use.
+// A World is an AWS account and its control planes. It is not safe for concurrent use.
 type World struct {
+	// Plane is the control plane in use, which is at first the only one.
+	*Plane
+
 	AWS   *awssim.Sim
 	Chaos Chaos
 	// Render is the function's renderer. Another stands for another release.
@@ -60,16 +62,11 @@ type World struct {
 	// AfterCall, if set, sees every call that AWS has judged, even if its answer is lost.
 	AfterCall func(awssim.Call)
 
-	timing   reconcile.Timing
-	rand     *rand.Rand
-	agenda   agenda
-	uids     int
-	factory  *aws.Factory
-	server   *server
-	composer *crossplane
-	provider *provider
-	// manifests are what Git holds.
-	manifests []client.Object
+	timing reconcile.Timing
+	rand   *rand.Rand
+	agenda agenda
+	uids   int
+	caller *Plane
 }
 
 // An Event is a Kubernetes event.
@@ -85,11 +82,9 @@ func New(o Options) *World {
 		o.Timing = reconcile.Timing{Poll: 2 * time.Minute, BusyPoll: 10 * time.Second, Settle: 30 * time.Second}
 	}
 	w := &World{AWS: awssim.New(o.AWS), Render: userdata.Render, timing: o.Timing, rand: rand.New(rand.NewPCG(o.Seed, 1))}
-	w.factory = aws.NewFactory(aws.WithHTTPClient(w.AWS), aws.WithoutRateLimits(),
-		aws.WithBackoff(func(attempt int) time.Duration { return time.Duration(attempt) * 100 * time.Millisecond }))
 	w.AWS.AddHook(awssim.Hook{Before: w.beforeCall, After: w.afterCall})
 
-	w.manifests = []client.Object{
+	w.Plane = &Plane{world: w, manifests: []client.Object{
 		&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "crossplane-system", Name: "aws"}, Data: map[string][]byte{"credentials": []byte(awssim.Credentials)}},
 		&api.ClusterProviderConfig{ObjectMeta: metav1.ObjectMeta{Name: api.DefaultName}, Spec: api.ProviderConfigSpec{
 			Endpoint: "http://127.0.0.1",
@@ -97,74 +92,9 @@ func New(o Options) *World {
 				SecretReference: xpv2.SecretReference{Namespace: "crossplane-system", Name: "aws"}, Key: "credentials",
 			}},
 		}},
-	}
+	}}
 	w.Rebuild()
 	return w
-}
-
-// Rebuild loses the control plane, finalizers and all, and applies the manifests
-// to a new one.
-func (w *World) Rebuild() {
-	if w.provider != nil {
-		w.provider.kill()
-	}
-	w.agenda.tasks = nil
-	w.server = newServer(w)
-	w.composer = newCrossplane(w)
-	w.provider = startProvider(w)
-	w.server.install()
-	for _, manifest := range w.manifests {
-		must(w.server.apply(manifest))
-	}
-}
-
-// RestartProvider kills the provider, and starts another after a time.
-func (w *World) RestartProvider(after time.Duration) {
-	dead := w.provider
-	dead.kill()
-	w.later(after, func() {
-		if w.provider == dead {
-			w.provider = startProvider(w)
-		}
-	})
-}
-
-// Apply creates or edits objects, as from Git. A status in them is ignored.
-func (w *World) Apply(objects ...client.Object) {
-	for _, o := range objects {
-		w.forget(o)
-		w.manifests = append(w.manifests, clone(o))
-		must(w.server.apply(o))
-	}
-}
-
-// Delete deletes an object, and in the background what it owns.
-func (w *World) Delete(o client.Object) {
-	w.forget(o)
-	w.server.delete(keyOf(o))
-}
-
-func (w *World) forget(o client.Object) {
-	for i, manifest := range w.manifests {
-		if keyOf(manifest) == keyOf(o) {
-			w.manifests = append(w.manifests[:i], w.manifests[i+1:]...)
-			return
-		}
-	}
-}
-
-// Kube reads from the API server.
-func (w *World) Kube() client.Reader { return w.server.objects }
-
-// Pool returns a pool as the API server has it, or nil. It must only be read.
-func (w *World) Pool(namespace, name string) *api.NodePool {
-	p, _ := w.server.objects[key{api.NodePoolKind, namespace, name}].(*api.NodePool)
-	return p
-}
-
-// Composed returns all that carries a pool's label, by kind and name. It must only be read.
-func (w *World) Composed(namespace, name string) []client.Object {
-	return w.server.objects.sorted(func(k key, o client.Object) bool { return k.namespace == namespace && poolOf(o) == name })
 }
 
 // Condition returns a condition of a pool, if the pool's present spec has been composed.
@@ -203,22 +133,34 @@ func (w *World) lag() time.Duration {
 	return time.Millisecond + time.Duration(f*f*f*float64(w.Chaos.Lag))
 }
 
-func (w *World) beforeCall(context.Context, awssim.Call) error {
+// Caller returns, within AfterCall, the control plane that made the call.
+func (w *World) Caller() *Plane { return w.caller }
+
+func (w *World) beforeCall(ctx context.Context, call awssim.Call) error {
 	if w.chance(w.Chaos.SlowCall) {
 		time.Sleep(time.Duration(w.rand.Int64N(int64(3 * time.Second))))
 		w.catchUp()
 	}
-	return w.provider.survives()
+	p := providerOf(ctx)
+	if !call.Write { // A write has passed the fence, and is on its way.
+		p.mayPause(false)
+	}
+	return p.survives()
 }
 
-func (w *World) afterCall(_ context.Context, call awssim.Call) error {
+func (w *World) afterCall(ctx context.Context, call awssim.Call) error {
+	p := providerOf(ctx)
+	if w.caller = p.plane; call.Write {
+		p.plane.AWSWrites++
+		p.wrote()
+	}
 	if w.AfterCall != nil {
 		w.AfterCall(call)
 	}
-	if w.chance(w.Chaos.LostReply) {
+	if p.mayPause(false); w.chance(w.Chaos.LostReply) {
 		return awssim.ErrDisconnect
 	}
-	return w.provider.survives()
+	return p.survives()
 }
 
 // catchUp does, in the middle of a reconcile, all that is due and is not one.
@@ -234,8 +176,4 @@ func (w *World) catchUp() {
 	for _, t := range postponed {
 		heap.Push(&w.agenda, t)
 	}
-}
-
-func (w *World) later(after time.Duration, do func()) {
-	w.agenda.add(task{at: time.Now().Add(after), do: do})
 }
