@@ -53,7 +53,7 @@ func TestNames(t *testing.T) {
 func TestPushesNonRootImagesForBothArchitectures(t *testing.T) {
 	crossplane := tool.Path(t, "crossplane")
 	root := t.TempDir()
-	for _, dir := range []string{"apis/nodepool", "apis/claim", "package"} {
+	for _, dir := range []string{"apis/nodepool", "apis/claim", activation, "package"} {
 		must(t, os.CopyFS(filepath.Join(root, dir), os.DirFS(tool.File(t, dir))))
 	}
 	must(t, os.Symlink(tool.File(t, "crossplane.yaml"), filepath.Join(root, "crossplane.yaml")))

@@ -42,7 +42,7 @@ func run(keep bool) error {
 	n.Sayf("Kubernetes, Crossplane and NodePool's packages are real here, and run as local processes.")
 	n.Sayf("AWS is a simulator, in which minutes take seconds. Nothing leaves this machine.")
 	n.Chapter("Start a control plane, and install NodePool")
-	s, err := stage.Start(ctx, func(step string) { n.Stepf("%s", step) })
+	s, err := stage.Start(ctx, stage.Options{Progress: func(step string) { n.Stepf("%s", step) }})
 	if err != nil {
 		return err
 	}

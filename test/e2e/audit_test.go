@@ -100,10 +100,15 @@ func noSecretShown(t *testing.T, s *stage.Stage) {
 // classes differ from that of the examples in nothing else that the policy names.
 func policySuffices(t *testing.T, s *stage.Stage) {
 	t.Helper()
-	class := exampleClass(t)
+	class := exampleClass(t, s)
 	class.Spec.Images = append(class.Spec.Images, api.ClassImage{Name: "tracked", Family: api.FamilyAL2023, SSMParameter: trackedParameter})
 	template, _, err := setup.New(class, setup.Options{})
 	must(t, err)
+	allowsEveryCall(t, s, template)
+}
+
+func allowsEveryCall(t *testing.T, s *stage.Stage, template *setup.Template) {
+	t.Helper()
 	refused, operations := map[string]error{}, map[string]bool{}
 	for _, call := range s.AWS.Calls() {
 		operations[call.Operation] = true

@@ -20,9 +20,11 @@ func TestMain(m *testing.M) {
 	controlplane.Main(m)
 }
 
-func TestEndToEnd(t *testing.T) {
+// start returns a stage that ends with the test.
+func start(t *testing.T, o stage.Options) *stage.Stage {
+	t.Helper()
 	controlplane.Require(t)
-	s, err := stage.Start(t.Context(), nil)
+	s, err := stage.Start(t.Context(), o)
 	must(t, err)
 	t.Cleanup(func() {
 		if t.Failed() {
@@ -30,6 +32,11 @@ func TestEndToEnd(t *testing.T) {
 		}
 		s.Stop()
 	})
+	return s
+}
+
+func TestEndToEnd(t *testing.T) {
+	s := start(t, stage.Options{})
 
 	t.Run("Demo", func(t *testing.T) {
 		if err := story.Tell(t.Context(), s, story.NewNarrator(t.Output())); err != nil {

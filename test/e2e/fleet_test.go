@@ -30,7 +30,6 @@ import (
 	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
 	"github.com/crossplane-contrib/nodepool/test/harness/controlplane"
 	"github.com/crossplane-contrib/nodepool/test/harness/stage"
-	"github.com/crossplane-contrib/nodepool/test/harness/tool"
 )
 
 const (
@@ -51,9 +50,9 @@ type fleet struct {
 func newFleet(t *testing.T, s *stage.Stage) *fleet {
 	t.Helper()
 	f := &fleet{team: newTeam(t, s, story.Namespace), tracked: s.Pool(story.Namespace, "tracked")}
-	files, err := filepath.Glob(tool.File(t, "examples", "*.yaml"))
+	files, err := filepath.Glob(filepath.Join(s.Examples, "*.yaml"))
 	must(t, err)
-	synced, err := filepath.Glob(tool.File(t, "examples", "argocd", "manifests", "pools", "*.yaml"))
+	synced, err := filepath.Glob(filepath.Join(s.Examples, "argocd", "manifests", "pools", "*.yaml"))
 	must(t, err)
 	for _, file := range slices.Concat(files, synced) {
 		text, err := os.ReadFile(file)
@@ -82,8 +81,8 @@ func newFleet(t *testing.T, s *stage.Stage) *fleet {
 // in returns the fleet for a subtest.
 func (f *fleet) in(t *testing.T) *fleet {
 	t.Helper()
-	tm, sub := *f.team, *f
-	tm.T, sub.team = t, &tm
+	sub := *f
+	sub.team = f.team.in(t)
 	return &sub
 }
 

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"path"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -21,7 +22,6 @@ import (
 	"github.com/crossplane-contrib/nodepool/test/artifacts/argocd"
 	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
 	"github.com/crossplane-contrib/nodepool/test/harness/stage"
-	"github.com/crossplane-contrib/nodepool/test/harness/tool"
 )
 
 // A team is one scenario's namespace, and a class of the same name. It writes its
@@ -50,6 +50,14 @@ func newTeam(t *testing.T, s *stage.Stage, name string) *team {
 	t.Cleanup(tm.leave)
 	tm.enrol()
 	return tm
+}
+
+// in returns the team for a subtest.
+func (tm *team) in(t *testing.T) *team {
+	t.Helper()
+	sub := *tm
+	sub.T = t
+	return &sub
 }
 
 func (tm *team) enrol() {
@@ -141,14 +149,14 @@ func (tm *team) poolManifest(kind, name string, fields ...string) *unstructured.
 // classManifest returns the class of the examples under the team's name, with more fields.
 func (tm *team) classManifest(fields ...string) *unstructured.Unstructured {
 	tm.Helper()
-	spec, err := json.Marshal(exampleClass(tm.T).Spec)
+	spec, err := json.Marshal(exampleClass(tm.T, tm.stage).Spec)
 	tm.must(err)
 	return tm.manifest(api.NodePoolClassKind, tm.name, append([]string{string(spec)}, fields...)...)
 }
 
-func exampleClass(t *testing.T) *api.NodePoolClass {
+func exampleClass(t *testing.T, s *stage.Stage) *api.NodePoolClass {
 	t.Helper()
-	text, err := os.ReadFile(tool.File(t, "examples", "class.yaml"))
+	text, err := os.ReadFile(filepath.Join(s.Examples, "class.yaml"))
 	must(t, err)
 	class := &api.NodePoolClass{}
 	must(t, yaml.UnmarshalStrict(text, class))

@@ -19,7 +19,7 @@ import (
 
 // runContainer starts a pod's program. Its Secrets are folders elsewhere, so
 // variables that name a mount path are pointed at those.
-func (p *Plane) runContainer(ctx context.Context, role string, pod *corev1.PodTemplateSpec) (*process, error) {
+func (p *Plane) runContainer(ctx context.Context, role string, place *pod, pod *corev1.PodTemplateSpec) (*process, error) {
 	container := pod.Spec.Containers[0]
 	mounts := map[string]string{}
 	for _, mount := range container.VolumeMounts {
@@ -48,11 +48,14 @@ func (p *Plane) runContainer(ctx context.Context, role string, pod *corev1.PodTe
 		}
 		env = append(env, v.Name+"="+v.Value)
 	}
-	// Pods have an address each. These share one, and need ports of their own.
+	env = append(env, "NODEPOOL_METRICS_ADDRESS="+place.metrics)
 	if role == Provider {
-		env = slices.Concat(env, []string{"NODEPOOL_METRICS_ADDRESS=" + providerMetricsAddress, "NODEPOOL_HEALTH_ADDRESS=" + providerHealthAddress}, p.options.ProviderEnv)
+		env = slices.Concat(env, []string{"NODEPOOL_HEALTH_ADDRESS=" + place.health}, p.options.ProviderEnv)
 	} else {
-		env = slices.Concat(env, []string{"NODEPOOL_METRICS_ADDRESS=" + functionMetricsAddress}, p.options.FunctionEnv)
+		env = slices.Concat(env, p.options.FunctionEnv)
+	}
+	if role == Provider && p.options.ProviderProgram != "" {
+		return p.spawn(role, p.options.ProviderProgram, env, container.Args...)
 	}
 	program, err := pullEntrypoint(ctx, container.Image, filepath.Join(p.dir, "images"))
 	if err != nil {

@@ -42,7 +42,6 @@ const (
 	functionAddress        = "127.0.0.1:9443"
 	functionMetricsAddress = "127.0.0.1:8280"
 	providerMetricsAddress = "127.0.0.1:8180"
-	providerHealthAddress  = "127.0.0.1:8181"
 
 	pollInterval = 200 * time.Millisecond
 	// startTimeout is generous, because a busy machine is no fault.
@@ -54,6 +53,9 @@ type Options struct {
 	// ProviderEnv and FunctionEnv hold NAME=VALUE pairs. Neither process sees
 	// this program's environment.
 	ProviderEnv, FunctionEnv []string
+	// ProviderProgram, if set, is the path of a program to run in place of the one
+	// in the provider's image.
+	ProviderProgram string
 	// CrossplaneArgs are added to "crossplane core start", such as
 	// --max-concurrent-reconciles=200.
 	CrossplaneArgs []string
@@ -63,8 +65,8 @@ type Options struct {
 	Progress func(step string)
 }
 
-// A Plane is a running control plane. Install, Update, Rebuild and Stop must
-// not overlap with other calls.
+// A Plane is a running control plane. What installs, updates, rebuilds or restarts
+// must not overlap with other calls, nor must Stop.
 type Plane struct {
 	// Config and Client are a cluster admin's, uncached and without a rate
 	// limit. They stay valid through Rebuild.

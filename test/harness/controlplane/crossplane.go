@@ -37,6 +37,11 @@ func (p *Plane) startCrossplane(ctx context.Context) error {
 	if err := p.initCrossplane(ctx); err != nil {
 		return err
 	}
+	return p.RestartCrossplane(ctx)
+}
+
+// RestartCrossplane starts Crossplane and its RBAC manager, in place of any that run.
+func (p *Plane) RestartCrossplane(ctx context.Context) error {
 	server, err := p.mountSecret(ctx, "crossplane-tls-server")
 	if err != nil {
 		return err

@@ -2,6 +2,7 @@ package controlplane
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -11,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"sync"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
@@ -43,10 +45,14 @@ var (
 // Install builds the checkout at a version and installs its Configuration, and
 // deploy/rbac.yaml. It returns once a pool can be applied.
 func (p *Plane) Install(ctx context.Context, version string) error {
-	release, err := p.publish(ctx, version)
-	if err != nil {
+	release := p.release(version)
+	if err := p.publish(ctx, release, buildAndPush); err != nil {
 		return err
 	}
+	return p.install(ctx, release)
+}
+
+func (p *Plane) install(ctx context.Context, release packages.Release) error {
 	ref := release.Ref(packages.Configuration)
 	p.progress("Running crossplane xpkg install configuration " + ref)
 	if err := p.xpkg(ctx, "install", "configuration", ref, release.Name(packages.Configuration)); err != nil {
@@ -59,51 +65,75 @@ func (p *Plane) Install(ctx context.Context, version string) error {
 	if err := p.Apply(ctx, string(rbac)); err != nil {
 		return err
 	}
-	if err := p.awaitRelease(ctx, release); err != nil {
+	p.version = release.Version
+	if err := p.Eventually(ctx, startTimeout, p.Healthy); err != nil {
 		return err
 	}
-	// The garbage collector looks for new kinds when it starts, and then only
-	// every 30 seconds.
-	return p.startControllerManager()
+	return p.RestartControllerManager()
 }
 
+// UpdateOrder is the documented order in which to update the packages. Crossplane
+// does not update a Configuration's dependencies by itself.
+var UpdateOrder = []string{packages.Provider, packages.Function, packages.Configuration}
+
 // Update builds the checkout at a version, and moves the three packages to it.
-// Crossplane does not update a Configuration's dependencies by itself.
 func (p *Plane) Update(ctx context.Context, version string) error {
-	release, err := p.publish(ctx, version)
-	if err != nil {
-		return err
-	}
-	for _, kind := range []string{"provider", "function", "configuration"} {
-		pkg := kind + "-nodepool"
-		if err := p.xpkg(ctx, "update", kind, release.Ref(pkg), release.Name(pkg)); err != nil {
+	for _, pkg := range UpdateOrder {
+		if err := p.UpdatePackage(ctx, pkg, version); err != nil {
 			return err
 		}
 	}
-	return p.awaitRelease(ctx, release)
+	return p.Eventually(ctx, startTimeout, p.Healthy)
 }
 
-func (p *Plane) publish(ctx context.Context, version string) (packages.Release, error) {
-	release := packages.Release{
+// UpdatePackage builds the checkout at a version, moves one package to it, and
+// waits until that one is healthy.
+func (p *Plane) UpdatePackage(ctx context.Context, pkg, version string) error {
+	release := p.release(version)
+	if err := p.publish(ctx, release, buildAndPush); err != nil {
+		return err
+	}
+	if err := p.xpkg(ctx, "update", strings.TrimSuffix(pkg, "-nodepool"), release.Ref(pkg), release.Name(pkg)); err != nil {
+		return err
+	}
+	p.version = version
+	return p.Eventually(ctx, startTimeout, func(ctx context.Context) error { return p.packageHealthy(ctx, release, pkg) })
+}
+
+// Packages names the packages that were last installed.
+func (p *Plane) Packages() packages.Release {
+	return p.release(p.version)
+}
+
+func (p *Plane) release(version string) packages.Release {
+	return packages.Release{
 		Root: p.tools["root"], Crossplane: p.tools["crossplane"], Out: filepath.Join(p.dir, "packages"),
 		Registry: registryAddress + "/nodepool", Version: version, Archs: []string{runtime.GOARCH},
 	}
-	if _, ok := releases.Load(version); ok {
-		return release, nil
+}
+
+// publish calls push, unless the registry has the version.
+func (p *Plane) publish(ctx context.Context, release packages.Release, push func(context.Context, packages.Release) error) error {
+	if _, ok := releases.Load(release.Version); ok {
+		return nil
 	}
 	p.progress("Building the three packages, and pushing them to a local registry")
-	defer os.RemoveAll(release.Out)
 	if err := openRegistry(); err != nil {
-		return release, err
+		return err
 	}
+	if err := push(ctx, release); err != nil {
+		return err
+	}
+	releases.Store(release.Version, true)
+	return nil
+}
+
+func buildAndPush(ctx context.Context, release packages.Release) error {
+	defer os.RemoveAll(release.Out)
 	if err := release.Build(ctx); err != nil {
-		return release, err
+		return err
 	}
-	if err := release.Push(ctx); err != nil {
-		return release, err
-	}
-	releases.Store(version, true)
-	return release, nil
+	return release.Push(ctx)
 }
 
 func (p *Plane) xpkg(ctx context.Context, args ...string) error {
@@ -115,40 +145,42 @@ func (p *Plane) xpkg(ctx context.Context, args ...string) error {
 	return nil
 }
 
-func (p *Plane) awaitRelease(ctx context.Context, release packages.Release) error {
-	p.version = release.Version
-	return p.Eventually(ctx, startTimeout, func(ctx context.Context) error {
-		for _, c := range []struct {
-			pkg      string
-			object   pkgv1.Package
-			revision pkgv1.PackageRevision
-		}{
-			{packages.Configuration, &pkgv1.Configuration{}, &pkgv1.ConfigurationRevision{}},
-			{packages.Provider, &pkgv1.Provider{}, &pkgv1.ProviderRevision{}},
-			{packages.Function, &pkgv1.Function{}, &pkgv1.FunctionRevision{}},
-		} {
-			if err := p.Client.Get(ctx, client.ObjectKey{Name: release.Name(c.pkg)}, c.object); err != nil {
-				return err
-			}
-			health := c.object.GetCondition(pkgv1.TypeHealthy)
-			if health.Status != corev1.ConditionTrue || c.object.GetCurrentIdentifier() != release.Ref(c.pkg) {
-				return fmt.Errorf("%s is not healthy: %s %s", release.Ref(c.pkg), health.Message, c.object.GetCondition(pkgv1.TypeInstalled).Message)
-			}
-			// For a moment, a package still reports the health of its last revision.
-			if err := p.Client.Get(ctx, client.ObjectKey{Name: c.object.GetCurrentRevision()}, c.revision); err != nil {
-				return err
-			}
-			if err := holds(c.revision.GetName(), c.revision.GetCondition(pkgv1.TypeRevisionHealthy)); err != nil {
-				return err
-			}
-		}
-		if err := p.kubelet.serves(release); err != nil {
+// Healthy is an error until the three packages are healthy, and all of our kinds are served.
+func (p *Plane) Healthy(ctx context.Context) error {
+	for _, pkg := range UpdateOrder {
+		if err := p.packageHealthy(ctx, p.Packages(), pkg); err != nil {
 			return err
 		}
-		// This lists every one of our kinds, so it fails until the XRDs are served.
-		_, err := p.ResourceVersions(ctx)
+	}
+	// This lists every one of our kinds.
+	_, err := p.ResourceVersions(ctx)
+	return err
+}
+
+func (p *Plane) packageHealthy(ctx context.Context, release packages.Release, pkg string) error {
+	c := map[string]struct {
+		object   pkgv1.Package
+		revision pkgv1.PackageRevision
+	}{
+		packages.Configuration: {&pkgv1.Configuration{}, &pkgv1.ConfigurationRevision{}},
+		packages.Provider:      {&pkgv1.Provider{}, &pkgv1.ProviderRevision{}},
+		packages.Function:      {&pkgv1.Function{}, &pkgv1.FunctionRevision{}},
+	}[pkg]
+	if err := p.Client.Get(ctx, client.ObjectKey{Name: release.Name(pkg)}, c.object); err != nil {
 		return err
-	})
+	}
+	health := c.object.GetCondition(pkgv1.TypeHealthy)
+	if health.Status != corev1.ConditionTrue || c.object.GetCurrentIdentifier() != release.Ref(pkg) {
+		return fmt.Errorf("%s is not healthy: %s %s", release.Ref(pkg), health.Message, c.object.GetCondition(pkgv1.TypeInstalled).Message)
+	}
+	// For a moment, a package still reports the health of its last revision.
+	if err := p.Client.Get(ctx, client.ObjectKey{Name: c.object.GetCurrentRevision()}, c.revision); err != nil {
+		return err
+	}
+	if c.object.GetDeletionTimestamp() != nil || c.revision.GetDeletionTimestamp() != nil {
+		return fmt.Errorf("%s is being deleted", c.revision.GetName())
+	}
+	return errors.Join(holds(c.revision.GetName(), c.revision.GetCondition(pkgv1.TypeRevisionHealthy)), p.kubelet.serves(release, pkg))
 }
 
 func holds(name string, c xpv2.Condition) error {

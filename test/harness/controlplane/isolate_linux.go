@@ -24,6 +24,8 @@ const (
 	stageRun   = "run"
 )
 
+const stopSignal, continueSignal = syscall.SIGSTOP, syscall.SIGCONT
+
 func isolate() error {
 	stage := os.Getenv(stageVariable)
 	if stage == "" {

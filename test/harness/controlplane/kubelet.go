@@ -13,6 +13,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/crossplane-contrib/nodepool/hack/packages"
@@ -25,7 +26,7 @@ const (
 )
 
 // A kubelet stands in for the Deployment controller and the kubelet. It runs
-// the newest Deployment of the provider, and of the function, as a process:
+// the newest Deployment of the provider, and of the function, as processes:
 // from its image, with its certificates and under its service account.
 type kubelet struct {
 	plane  *Plane
@@ -33,20 +34,29 @@ type kubelet struct {
 	done   chan struct{}
 
 	mu   sync.Mutex
-	pods map[string]*pod // by Provider or Function
+	pods map[string][]*pod // by Provider or Function
+	// held keeps the provider down.
+	held bool
 }
 
+// A pod is the place of one replica. Pods have an address each; these share one,
+// and need ports of their own.
 type pod struct {
-	proc    *process
-	image   string
-	started time.Time
-	ready   bool
-	held    bool
+	metrics, health string
+
+	proc       *process
+	deployment types.UID
+	image      string
+	started    time.Time
+	ready      bool
 }
 
 func startKubelet(ctx context.Context, p *Plane) *kubelet {
 	ctx, cancel := context.WithCancel(ctx)
-	k := &kubelet{plane: p, cancel: cancel, done: make(chan struct{}), pods: map[string]*pod{Provider: {}, Function: {}}}
+	k := &kubelet{plane: p, cancel: cancel, done: make(chan struct{}), pods: map[string][]*pod{
+		Function: {{metrics: functionMetricsAddress}},
+		Provider: {{metrics: providerMetricsAddress, health: "127.0.0.1:8181"}, {metrics: "127.0.0.1:8182", health: "127.0.0.1:8183"}},
+	}}
 	go func() {
 		defer close(k.done)
 		for ctx.Err() == nil {
@@ -62,8 +72,8 @@ func startKubelet(ctx context.Context, p *Plane) *kubelet {
 func (k *kubelet) stop() {
 	k.cancel()
 	<-k.done
-	for _, pod := range k.pods {
-		pod.proc.kill()
+	for _, pods := range k.pods {
+		kill(pods...)
 	}
 }
 
@@ -75,7 +85,7 @@ func (k *kubelet) sync(ctx context.Context) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	var errs error
-	for role, pod := range k.pods {
+	for role, pods := range k.pods {
 		var newest *appsv1.Deployment
 		for _, d := range deployments.Items {
 			if strings.Contains(d.Name, role+"-nodepool") && *d.Spec.Replicas > 0 &&
@@ -83,54 +93,70 @@ func (k *kubelet) sync(ctx context.Context) error {
 				newest = &d
 			}
 		}
-		if newest == nil {
-			pod.kill()
+		if newest == nil || (role == Provider && k.held) {
+			kill(pods...)
 			continue
 		}
-		errs = errors.Join(errs, k.syncPod(ctx, role, pod, newest))
+		errs = errors.Join(errs, k.syncDeployment(ctx, role, newest))
 	}
 	return errs
 }
 
-func (k *kubelet) syncPod(ctx context.Context, role string, pod *pod, d *appsv1.Deployment) error {
-	image := d.Spec.Template.Spec.Containers[0].Image
-	if image != pod.image || !pod.proc.running() {
-		pod.kill()
-		if pod.held || time.Since(pod.started) < restartDelay {
-			return nil
-		}
-		proc, err := k.plane.runContainer(ctx, role, &d.Spec.Template)
-		if err != nil {
-			return fmt.Errorf("cannot run %s: %w", d.Name, err)
-		}
-		pod.proc, pod.image, pod.started = proc, image, time.Now()
+func (k *kubelet) syncDeployment(ctx context.Context, role string, d *appsv1.Deployment) error {
+	pods, n := k.pods[role], *d.Spec.Replicas
+	if int(n) > len(pods) {
+		return fmt.Errorf("%s asks for %d replicas, and there are ports for %d", d.Name, n, len(pods))
 	}
-	if !pod.ready {
-		if err := probePod(ctx, role); err != nil {
-			return err
-		}
-		pod.ready = true
+	kill(pods[n:]...)
+	var errs error
+	for _, pod := range pods[:n] {
+		errs = errors.Join(errs, k.syncPod(ctx, role, pod, d))
 	}
-	if d.Status.ObservedGeneration == d.Generation {
-		return nil
+	if errs != nil || d.Status.ObservedGeneration == d.Generation {
+		return errs
 	}
 	d.Status = appsv1.DeploymentStatus{
-		ObservedGeneration: d.Generation, Replicas: 1, UpdatedReplicas: 1, ReadyReplicas: 1, AvailableReplicas: 1,
+		ObservedGeneration: d.Generation, Replicas: n, UpdatedReplicas: n, ReadyReplicas: n, AvailableReplicas: n,
 		Conditions: []appsv1.DeploymentCondition{{Type: appsv1.DeploymentAvailable, Status: corev1.ConditionTrue}},
 	}
 	return k.plane.Client.Status().Update(ctx, d)
 }
 
-func (pod *pod) kill() {
-	pod.proc.kill()
-	pod.ready = false
+// syncPod returns nil once the pod is ready.
+func (k *kubelet) syncPod(ctx context.Context, role string, pod *pod, d *appsv1.Deployment) error {
+	image := d.Spec.Template.Spec.Containers[0].Image
+	if d.UID != pod.deployment || image != pod.image || !pod.proc.running() {
+		kill(pod)
+		if time.Since(pod.started) < restartDelay {
+			return fmt.Errorf("%s has ended, and waits to start again", d.Name)
+		}
+		proc, err := k.plane.runContainer(ctx, role, pod, &d.Spec.Template)
+		if err != nil {
+			return fmt.Errorf("cannot run %s: %w", d.Name, err)
+		}
+		pod.proc, pod.deployment, pod.image, pod.started = proc, d.UID, image, time.Now()
+	}
+	if !pod.ready {
+		if err := pod.probe(ctx); err != nil {
+			return err
+		}
+		pod.ready = true
+	}
+	return nil
 }
 
-func probePod(ctx context.Context, role string) error {
+func kill(pods ...*pod) {
+	for _, pod := range pods {
+		pod.proc.kill()
+		pod.ready = false
+	}
+}
+
+func (pod *pod) probe(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	if role == Provider {
-		return probe(ctx, http.DefaultClient, "http://"+providerHealthAddress+"/readyz")
+	if pod.health != "" {
+		return probe(ctx, http.DefaultClient, "http://"+pod.health+"/readyz")
 	}
 	conn, err := new(net.Dialer).DialContext(ctx, "tcp", functionAddress)
 	if err != nil {
@@ -139,47 +165,14 @@ func probePod(ctx context.Context, role string) error {
 	return conn.Close()
 }
 
-// serves returns nil if both of a release's programs are ready.
-func (k *kubelet) serves(release packages.Release) error {
+// serves returns nil if the first replica of a package's program is ready, at a release.
+func (k *kubelet) serves(release packages.Release, pkg string) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	for role, pod := range k.pods {
-		if want := release.Ref(role + "-nodepool"); pod.image != want || !pod.ready {
+	for role, pods := range k.pods {
+		if want := release.Ref(pkg); pkg == role+"-nodepool" && (pods[0].image != want || !pods[0].ready) {
 			return fmt.Errorf("%s is not ready", want)
 		}
 	}
 	return nil
-}
-
-// KillProvider ends the provider with SIGKILL. It starts again within a second,
-// and then waits for its old lease to expire, unless ProviderEnv holds
-// NODEPOOL_LEADER_ELECTION=false.
-func (p *Plane) KillProvider() {
-	p.HoldProvider()()
-}
-
-// HoldProvider ends the provider with SIGKILL, and keeps it down until release
-// is called.
-func (p *Plane) HoldProvider() (release func()) {
-	k := p.kubelet
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	provider := k.pods[Provider]
-	provider.held = true
-	provider.kill()
-	return func() {
-		k.mu.Lock()
-		defer k.mu.Unlock()
-		provider.held = false
-	}
-}
-
-// ProviderPID returns the provider's process ID, or 0 until it is ready.
-func (p *Plane) ProviderPID() int {
-	p.kubelet.mu.Lock()
-	defer p.kubelet.mu.Unlock()
-	if provider := p.kubelet.pods[Provider]; provider.ready && provider.proc.running() {
-		return provider.proc.cmd.Process.Pid
-	}
-	return 0
 }

@@ -69,12 +69,15 @@ func (p *Plane) startKubernetes(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return p.startControllerManager()
+	return p.RestartControllerManager()
 }
 
-func (p *Plane) startControllerManager() error {
+// RestartControllerManager has the garbage collector look for new kinds, and at
+// every owner again. By itself it does the first every 30 seconds, and the second
+// with a growing delay.
+func (p *Plane) RestartControllerManager() error {
 	return p.serve("kube-controller-manager", p.tools["kube-controller-manager"], nil,
-		"--kubeconfig="+p.Kubeconfig(), "--secure-port=0", "--leader-elect=false",
+		"--kubeconfig="+p.Kubeconfig(), "--secure-port=0", "--leader-elect=false", "--use-service-account-credentials",
 		"--kube-api-qps=500", "--kube-api-burst=1000",
 		"--controllers=garbage-collector-controller,namespace-controller,clusterrole-aggregation-controller,serviceaccount-controller")
 }

@@ -3,6 +3,7 @@
 package stage
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -49,22 +50,44 @@ type Stage struct {
 	// and instances that launch at any moment.
 	AWS *awssim.Sim
 
+	// Examples is the examples/ folder of the source that Start installed.
+	Examples string
+
 	server *httptest.Server
 }
 
-// Start returns a Stage that is ready for a class. progress, if set, is told of
-// each slow step. Call controlplane.Isolate or controlplane.Main first.
-func Start(ctx context.Context, progress func(step string)) (*Stage, error) {
+// Options tune a Stage. The zero value installs this checkout.
+type Options struct {
+	// Earlier, if set, is a folder with the source of an earlier release, to install instead.
+	Earlier string
+	// ProviderProgram, if set, runs in place of the program in the provider's image.
+	ProviderProgram string
+	// Progress, if set, is told of each slow step.
+	Progress func(step string)
+}
+
+// Start returns a Stage that is ready for a class. Call controlplane.Isolate or
+// controlplane.Main first.
+func Start(ctx context.Context, o Options) (*Stage, error) {
+	root, err := tool.Root()
+	if err != nil {
+		return nil, err
+	}
 	plane, err := controlplane.Start(ctx, controlplane.Options{
-		ProviderEnv: providerEnv, FunctionEnv: []string{"NODEPOOL_DEBUG=true"}, Progress: progress,
+		ProviderEnv: providerEnv, FunctionEnv: []string{"NODEPOOL_DEBUG=true"}, ProviderProgram: o.ProviderProgram, Progress: o.Progress,
 	})
 	if err != nil {
 		return nil, err
 	}
 	sim := newAWS()
-	s := &Stage{Plane: plane, AWS: sim, server: httptest.NewServer(sim)}
-	if err = s.Install(ctx, controlplane.Version); err == nil {
-		err = s.connect(ctx)
+	s := &Stage{Plane: plane, AWS: sim, Examples: filepath.Join(cmp.Or(o.Earlier, root), "examples"), server: httptest.NewServer(sim)}
+	if o.Earlier != "" {
+		err = s.InstallEarlier(ctx, o.Earlier)
+	} else {
+		err = s.Install(ctx, controlplane.Version)
+	}
+	if err == nil {
+		err = s.Connect(ctx)
 	}
 	if err != nil {
 		defer s.Stop()
@@ -100,13 +123,14 @@ func (s *Stage) Rebuild(ctx context.Context) error {
 	if err := s.Plane.Rebuild(ctx); err != nil {
 		return err
 	}
-	return s.connect(ctx)
+	return s.Connect(ctx)
 }
 
 // Endpoint returns AWS's URL.
 func (s *Stage) Endpoint() string { return s.server.URL }
 
-func (s *Stage) connect(ctx context.Context) error {
+// Connect applies the default provider config.
+func (s *Stage) Connect(ctx context.Context) error {
 	return s.Apply(ctx, awssim.ProviderConfig(s.Endpoint()))
 }
 
@@ -117,11 +141,7 @@ func (s *Stage) AddNamespace(ctx context.Context, name string) error {
 
 // ApplyExample applies a file of examples/.
 func (s *Stage) ApplyExample(ctx context.Context, name string) error {
-	root, err := tool.Root()
-	if err != nil {
-		return err
-	}
-	documents, err := os.ReadFile(filepath.Join(root, "examples", name))
+	documents, err := os.ReadFile(filepath.Join(s.Examples, name))
 	if err != nil {
 		return err
 	}
