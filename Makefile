@@ -18,11 +18,13 @@ XPKG = go run ./hack/xpkg --registry $(REGISTRY) --version $(VERSION) $(addprefi
 PLANE_TOOLS := kube-apiserver kube-controller-manager kubectl etcd crossplane-core crossplane-module crossplane
 TEST_TOOLS := kubelet nodeadm ignition aws shellcheck pwsh moto_server cfn-lint promtool cloud-init-root boot-root
 GENERATE_TOOLS := controller-gen crd-ref-docs
+# The commit that test/e2e upgrades from.
+RELEASED := ecb3d40
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
 .PHONY: help tools test-tools plane-tools generate check-generated lint build xpkg push archive release \
-	test test-unit test-system demo bench soak
+	test test-unit test-system demo bench soak race
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' Makefile
@@ -47,6 +49,10 @@ bench: plane-tools ## Run the benchmarks beside their peers, and write bin/bench
 
 soak: ## Run HISTORIES random histories against the AWS simulator
 	HISTORIES=$(HISTORIES) bash hack/soak.sh
+
+race: plane-tools ## Run the provider under the race detector, through rapid edits; needs a C compiler
+	CGO_ENABLED=1 go build -race -o bin/provider-race ./cmd/provider
+	go test -vet=off -timeout 20m -count 1 -v ./test/e2e -run '^TestRace$$' -race-provider '$(CURDIR)/bin/provider-race'
 
 lint: ## Compile, vet and lint all code
 	@hack/tools.sh golangci-lint
@@ -95,3 +101,6 @@ plane-tools:
 test-tools:
 	@hack/tools.sh --optional $(PLANE_TOOLS) $(TEST_TOOLS)
 	@go mod download
+	@# The upgrade test builds the release too. Without its commit, that test says so.
+	@if git show $(RELEASED):go.mod >bin/released.mod 2>/dev/null; then \
+		git show $(RELEASED):go.sum >bin/released.sum && go mod download -modfile bin/released.mod; fi

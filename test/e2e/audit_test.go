@@ -101,7 +101,7 @@ func noSecretShown(t *testing.T, s *stage.Stage) {
 func policySuffices(t *testing.T, s *stage.Stage) {
 	t.Helper()
 	class := exampleClass(t, s)
-	class.Spec.Images = append(class.Spec.Images, api.ClassImage{Name: "tracked", Family: api.FamilyAL2023, SSMParameter: trackedParameter})
+	class.Spec.Images = append(class.Spec.Images, trackedImage)
 	template, _, err := setup.New(class, setup.Options{})
 	must(t, err)
 	allowsEveryCall(t, s, template)

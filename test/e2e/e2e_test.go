@@ -97,6 +97,9 @@ func TestEndToEnd(t *testing.T) {
 		}
 	})
 
+	t.Run("Mishaps", func(t *testing.T) { runMishaps(t, s) })
+	t.Run("Accidents", func(t *testing.T) { runAccidents(t, s) })
+
 	// These judge all that went before.
 	t.Run("NoViolation", func(t *testing.T) { must(t, s.Violations()) })
 	t.Run("NoSecretShown", func(t *testing.T) { noSecretShown(t, s) })

@@ -20,7 +20,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -36,6 +35,8 @@ const (
 	trackedParameter = "/images/tracked"
 	trackedImages    = "images: [{name: tracked, family: AL2023, ssmParameter: " + trackedParameter + "}]"
 )
+
+var trackedImage = api.ClassImage{Name: "tracked", Family: api.FamilyAL2023, SSMParameter: trackedParameter}
 
 // A fleet is every pool of examples/, and one more whose image follows an SSM
 // parameter. It has settled before each scenario, and after.
@@ -115,7 +116,7 @@ func (f *fleet) untouched(disturb func()) {
 	f.Helper()
 	start := len(f.aws.Calls())
 	disturb()
-	f.recompose()
+	f.recompose(f.pools()...)
 	f.awaitPolls(f.pools()...)
 	for _, p := range f.pools() {
 		f.await(p, stage.Settled)
@@ -125,28 +126,6 @@ func (f *fleet) untouched(disturb func()) {
 			f.Errorf("the provider called %s with %s", call.Operation, asJSON(call.Input))
 		}
 	}
-}
-
-// recompose has Crossplane run the function for every pool, by touching the
-// classes that they read.
-func (f *fleet) recompose() {
-	f.Helper()
-	start := time.Now()
-	touch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata": {"annotations": {"touched": %q}}}`, start))
-	for _, class := range []string{f.name, api.DefaultName} {
-		f.must(f.stage.Client.Patch(f.Context(), f.object(api.NodePoolClassKind, class), touch))
-	}
-	f.eventually(func(context.Context) error {
-		writes, err := f.stage.Writes(controlplane.Crossplane, start)
-		for _, p := range f.pools() {
-			if !slices.ContainsFunc(writes, func(w controlplane.Write) bool {
-				return w.Object.Resource == "launchtemplates" && w.Object.Namespace == p.Namespace && w.Object.Name == p.Name
-			}) {
-				return errors.Join(err, fmt.Errorf("%s has not been composed again", p))
-			}
-		}
-		return err
-	})
 }
 
 // dryRun compares each example with what is live, in both of Argo CD's ways.
@@ -183,9 +162,7 @@ func quiet(f *fleet) {
 		return all
 	}
 	// An instance that launches in an empty pool is news, and may be reported.
-	var chance float64
-	f.aws.Configure(func(o *awssim.Options) { chance, o.LaunchChance = o.LaunchChance, 0 })
-	defer f.aws.Configure(func(o *awssim.Options) { o.LaunchChance = chance })
+	keepInstances(f.T, f.stage)
 
 	f.awaitPolls(f.pools()...) // A template's status may trail its pool's by one poll.
 	start, before := time.Now(), versions()

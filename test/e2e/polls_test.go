@@ -2,11 +2,17 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/eks"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/test/harness/controlplane"
 	"github.com/crossplane-contrib/nodepool/test/harness/stage"
 )
 
@@ -33,5 +39,31 @@ func (tm *team) awaitPolls(pools ...stage.Pool) {
 			}
 		}
 		return nil
+	})
+}
+
+// recompose has Crossplane run the function for some pools, by touching the
+// classes that they read.
+func (tm *team) recompose(pools ...stage.Pool) {
+	tm.Helper()
+	start := time.Now()
+	touch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata": {"annotations": {"touched": %q}}}`, start))
+	classes := map[string]bool{}
+	for _, p := range pools {
+		classes[tm.await(p).Spec.ClassName] = true
+	}
+	for class := range classes {
+		tm.must(tm.stage.Client.Patch(tm.Context(), tm.object(api.NodePoolClassKind, class), touch))
+	}
+	tm.eventually(func(context.Context) error {
+		writes, err := tm.stage.Writes(controlplane.Crossplane, start)
+		for _, p := range pools {
+			if !slices.ContainsFunc(writes, func(w controlplane.Write) bool {
+				return w.Object.Resource == "launchtemplates" && w.Object.Namespace == p.Namespace && w.Object.Name == p.Name
+			}) {
+				return errors.Join(err, fmt.Errorf("%s has not been composed again", p))
+			}
+		}
+		return err
 	})
 }

@@ -16,15 +16,8 @@ import (
 )
 
 func replacement(tm *team) {
-	const liveSize = 4
 	old := tm.settle(script("a")).Status.NodeGroup.Name
-	tm.must(tm.aws.Scale(awssim.DefaultCluster, old, liveSize))
-	tm.await(tm.web, func(pool *api.NodePool) error {
-		if pool.Status.Nodes.Total != liveSize {
-			return fmt.Errorf("want %d nodes, got %d", liveSize, pool.Status.Nodes.Total)
-		}
-		return nil
-	})
+	tm.autoscale(tm.web)
 
 	release := tm.aws.Hold(tm.work(awssim.Creation))
 	defer release()
@@ -39,15 +32,15 @@ func replacement(tm *team) {
 		}
 		return nil
 	})
-	if g := tm.aws.Snapshot().Group(old); g.Status != ekstypes.NodegroupStatusActive || g.Size.Desired != liveSize {
+	if g := tm.aws.Snapshot().Group(old); g.Status != ekstypes.NodegroupStatusActive || g.Size.Desired != autoscaledSize {
 		tm.Errorf("the old group is %s at size %d before its successor serves", g.Status, g.Size.Desired)
 	}
 	release()
 
 	pool = tm.await(tm.web, stage.Settled)
 	g := tm.group(tm.web)
-	if g.Name == old || g.Name != pool.Status.NodeGroup.Name || g.Size.Desired != liveSize || !slices.Equal(g.InstanceTypes, []string{"m6i.xlarge"}) {
-		tm.Errorf("got group %s of %d %v, want a new one of %d m6i.xlarge", g.Name, g.Size.Desired, g.InstanceTypes, liveSize)
+	if g.Name == old || g.Name != pool.Status.NodeGroup.Name || g.Size.Desired != autoscaledSize || !slices.Equal(g.InstanceTypes, []string{"m6i.xlarge"}) {
+		tm.Errorf("got group %s of %d %v, want a new one of %d m6i.xlarge", g.Name, g.Size.Desired, g.InstanceTypes, autoscaledSize)
 	}
 	tm.runs(tm.web, pool.Status.CurrentRevision)
 }

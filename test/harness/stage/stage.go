@@ -31,6 +31,9 @@ const Patience = 4 * time.Minute
 // Poll is how often the provider looks at what is settled.
 const Poll = 5 * time.Second
 
+// Settle is how long the provider waits before it deletes on what it has read.
+const Settle = time.Second
+
 // AWS is sped up to take seconds, and the provider's timing with it.
 var (
 	durations = awssim.Durations{
@@ -38,7 +41,7 @@ var (
 		Boot: 200 * time.Millisecond, Shutdown: 200 * time.Millisecond, Lag: 200 * time.Millisecond,
 	}
 	providerEnv = []string{
-		"NODEPOOL_POLL=" + Poll.String(), "NODEPOOL_BUSY_POLL=500ms", "NODEPOOL_SETTLE=1s", "NODEPOOL_LEASE=9s", "NODEPOOL_DEBUG=true",
+		"NODEPOOL_POLL=" + Poll.String(), "NODEPOOL_BUSY_POLL=500ms", "NODEPOOL_SETTLE=" + Settle.String(), "NODEPOOL_LEASE=9s", "NODEPOOL_DEBUG=true",
 	}
 )
 
