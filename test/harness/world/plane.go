@@ -102,6 +102,15 @@ func (p *Plane) DeleteInForeground(o client.Object) {
 	p.server.deleteInForeground(keyOf(o))
 }
 
+// RemoveFinalizers does as a person does to an object that will not go.
+func (p *Plane) RemoveFinalizers(o client.Object) {
+	if stored := p.server.objects[keyOf(o)]; stored != nil {
+		next := clone(stored)
+		next.SetFinalizers(nil)
+		p.server.put(keyOf(next), next)
+	}
+}
+
 // DeleteNamespace deletes a namespace with all that is in it. Once it is empty it can be used again.
 func (p *Plane) DeleteNamespace(name string) {
 	p.manifests = slices.DeleteFunc(p.manifests, func(o client.Object) bool { return o.GetNamespace() == name })
