@@ -1,4 +1,4 @@
-// Package ami is the catalogue of the images that EKS manages.
+// Package ami is the catalogue of image families, and of the images that EKS manages.
 package ami
 
 import (
@@ -67,10 +67,12 @@ var Images = []Image{
 
 // DefaultVariant returns the variant of a family that applies where none is given.
 func DefaultVariant(family api.Family) api.Variant {
-	if family == api.FamilyWindows {
-		return api.VariantCore2022
-	}
-	return api.VariantStandard
+	return cmp.Or(TraitsOf(family).DefaultVariant, api.VariantStandard)
+}
+
+// FromEKS reports whether EKS has images of a family.
+func FromEKS(family api.Family) bool {
+	return slices.ContainsFunc(Images, func(image Image) bool { return image.Family == family })
 }
 
 // Find returns the image of a family, variant and architecture.
@@ -97,14 +99,10 @@ func Variants(family api.Family, arch string) []api.Variant {
 // Versions returns the first and last Kubernetes version that an image exists
 // for. Either is empty where there is no such bound.
 func (i Image) Versions() (first, last string) {
-	switch {
-	case i.Family == api.FamilyAL2:
-		return "", "1.32"
-	case i.Variant == api.VariantCore2025 || i.Variant == api.VariantFull2025:
-		return "1.35", ""
-	default:
-		return "", ""
+	if i.Variant == api.VariantCore2025 || i.Variant == api.VariantFull2025 {
+		first = "1.35"
 	}
+	return first, TraitsOf(i.Family).LastVersion
 }
 
 // ExistsFor reports whether there is such an image for a Kubernetes version.
@@ -155,7 +153,7 @@ func Newer(a, b string) string {
 // tells: 1.33 for Amazon Linux's 1.33.5-20261201 and for Windows' 1.33-2026.12.01.
 func VersionOf(family api.Family, release string) string {
 	n := numbers(release)
-	if family == api.FamilyBottlerocket || len(n) < 2 {
+	if TraitsOf(family).OwnReleaseNumbers || len(n) < 2 {
 		return ""
 	}
 	return strconv.Itoa(n[0]) + "." + strconv.Itoa(n[1])

@@ -1,6 +1,8 @@
 package ami
 
 import (
+	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -39,5 +41,23 @@ func TestVersions(t *testing.T) {
 		if diff := cmp.Diff(c.want, c.got); diff != "" {
 			t.Errorf("-want +got:\n%s", diff)
 		}
+	}
+}
+
+func TestEveryFamilyOfTheAPIHasTraits(t *testing.T) {
+	types, err := os.ReadFile("../../apis/v1alpha1/machine.go")
+	if err != nil {
+		t.Fatal(err)
+	}
+	enum := regexp.MustCompile(`Enum=(.*)\ntype Family `).FindSubmatch(types)
+	names := strings.Split(string(enum[1]), ";")
+	for _, name := range names {
+		traits := TraitsOf(api.Family(name))
+		if traits.Format == "" || traits.RootDevice == "" || (traits.Format == FormatCloudInit) != (traits.Distribution.Kubelet != "") {
+			t.Errorf("%s needs a format, a root device, and with cloud-init a distribution: it has %+v", name, traits)
+		}
+	}
+	if len(names) != len(families) {
+		t.Errorf("the API has the families %v, and the table %d rows", names, len(families))
 	}
 }

@@ -63,6 +63,14 @@ type Boot struct {
 	Storage api.UserDataStorage `json:"Storage"`
 }
 
+// Traits returns those of the image's family.
+func (b *Boot) Traits() ami.Traits { return ami.TraitsOf(b.Family) }
+
+// RendersJoin reports whether we, and neither EKS nor the team, write what joins the node.
+func (b *Boot) RendersJoin() bool {
+	return b.SelfJoin && b.Traits().Format != ami.FormatOpaque && !b.UserData.Replace
+}
+
 // Key returns the key that the payload has, if it goes to S3.
 func (b *Boot) Key() string { return b.Pool.Key(b.Revision) }
 

@@ -5,6 +5,7 @@ import (
 	"maps"
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/internal/ami"
 )
 
 // withDefaults fills in what a pool leaves out: objects and maps key by key,
@@ -53,7 +54,7 @@ func withDefaults(s, d api.Settings) api.Settings {
 // pinned release means something only for the image that it was written for.
 func defaultImage(s, d api.Image) api.Image {
 	sameImage := (s.Name == "" && s.Family == "" && (s.Variant == "" || d.Name == "")) ||
-		(s.Name == d.Name && cmp.Or(s.Family, api.FamilyAL2023) == cmp.Or(d.Family, api.FamilyAL2023))
+		(s.Name == d.Name && cmp.Or(s.Family, ami.DefaultFamily) == cmp.Or(d.Family, ami.DefaultFamily))
 	if sameImage {
 		return api.Image{
 			Name: d.Name, Family: d.Family,

@@ -112,7 +112,7 @@ func (r *resolver) digest(p *Resolved, source imageSource) (revision, fingerprin
 
 func digestImage(d *digester, p *Resolved) {
 	d.text("id", p.Machine.ImageID)
-	if p.Boot.Family != api.FamilyAL2023 {
+	if p.Boot.Family != ami.DefaultFamily {
 		d.text("family", string(p.Boot.Family))
 	}
 	if p.Boot.Variant != ami.DefaultVariant(p.Boot.Family) {
@@ -143,8 +143,8 @@ func digestVolumes(d *digester, p *Resolved) {
 func digestCluster(d *digester, p *Resolved) {
 	b := &p.Boot
 	// nodeadm reads them before anything is fetched, so even under Replace a stub has them.
-	inStub := b.Family == api.FamilyAL2023 && b.Storage != api.StorageInline
-	if b.SelfJoin && b.Family != api.FamilyCustom && (!b.UserData.Replace || inStub) {
+	inStub := b.SelfJoin && b.Traits().Nodeadm && b.Storage != api.StorageInline
+	if b.RendersJoin() || inStub {
 		d.text("endpoint", b.Cluster.Endpoint)
 		d.text("ca", b.Cluster.CertificateAuthority)
 		d.text("services", b.Cluster.ServiceCIDR)

@@ -27,7 +27,7 @@ func (r *resolver) resolveImage(p *Resolved) imageSource {
 		return r.resolveClassImage(p)
 	}
 	r.resolveEKSImage(p)
-	return imageSource{rootDevice: rootDevice(p.Boot.Family)}
+	return imageSource{rootDevice: p.Boot.Traits().RootDevice}
 }
 
 func (r *resolver) arch() string {
@@ -40,13 +40,6 @@ func (r *resolver) arch() string {
 		r.faults.Add("spec.instanceTypes", "%s is %s but %s is %s, and one image cannot boot both: use a pool for each", types[0], arch, types[i], ami.Arch(types[i]))
 	}
 	return arch
-}
-
-func rootDevice(family api.Family) string {
-	if family == api.FamilyWindows || family == api.FamilyUbuntu {
-		return "/dev/sda1"
-	}
-	return "/dev/xvda"
 }
 
 // askedVersion returns the Kubernetes version that the spec asks for, if any.
@@ -118,7 +111,7 @@ func (r *resolver) resolveClassImage(p *Resolved) imageSource {
 	case facts.Architecture != "" && facts.Architecture != p.Boot.Arch:
 		r.faults.Add("spec.instanceTypes", "are %s, but image %q is %s: change one of them", p.Boot.Arch, image.Name, facts.Architecture)
 	}
-	source.rootDevice = cmp.Or(facts.RootDeviceName, rootDevice(image.Family))
+	source.rootDevice = cmp.Or(facts.RootDeviceName, p.Boot.Traits().RootDevice)
 	return source
 }
 
@@ -135,7 +128,7 @@ func (r *resolver) runningImage(source imageSource) (id, version string) {
 }
 
 func (r *resolver) resolveEKSImage(p *Resolved) {
-	family := cmp.Or(r.spec.Image.Family, api.FamilyAL2023)
+	family := cmp.Or(r.spec.Image.Family, ami.DefaultFamily)
 	variant := cmp.Or(r.spec.Image.Variant, ami.DefaultVariant(family))
 	p.Boot.Family, p.Boot.Variant = family, variant
 	version, release := r.spec.KubernetesVersion, r.spec.Image.Release

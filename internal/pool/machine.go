@@ -10,6 +10,7 @@ import (
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/internal/ami"
 )
 
 const (
@@ -17,7 +18,6 @@ const (
 	gp3IOPS           = 3000
 	gp3Throughput     = 125
 	maxVolumeGiB      = 64 << 10
-	bottlerocketData  = "/dev/xvdb"
 	tokensOptional    = "Optional"
 )
 
@@ -89,8 +89,8 @@ func (r *resolver) disks(family api.Family, rootDevice string) []mr.Disk {
 	if t := disks[0].Type; t == "st1" || t == "sc1" {
 		r.faults.Add("spec.volumes.root.type", "nothing boots from %s: use gp3", t)
 	}
-	if family == api.FamilyBottlerocket {
-		disks = append(disks, r.disk("spec.volumes.data", bottlerocketData, volumes.Data))
+	if device := ami.TraitsOf(family).DataDevice; device != "" {
+		disks = append(disks, r.disk("spec.volumes.data", device, volumes.Data))
 	} else if r.Pool.Spec.Volumes.Data != (api.Volume{}) {
 		r.faults.Add("spec.volumes.data", "only Bottlerocket has a data volume: use root, or additional")
 	}

@@ -15,6 +15,7 @@ import (
 	"unicode"
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/internal/ami"
 )
 
 // resolveBoot merges the class's node block with the pool's.
@@ -35,7 +36,7 @@ func (r *resolver) resolveBoot(p *Resolved) {
 	slices.SortStableFunc(b.Scripts, func(x, y Script) int { return cmp.Compare(y.Phase, x.Phase) })
 
 	r.resolveUserData(b)
-	if b.SelfJoin && b.Family != api.FamilyCustom && !b.UserData.Replace {
+	if b.RendersJoin() {
 		b.Labels, b.Taints = p.Target.Labels, p.Target.Taints
 	}
 }
@@ -119,7 +120,7 @@ var windowsPath = regexp.MustCompile(`^[A-Za-z]:[\\/][^:*?"<>|]+$`)
 
 // pathKey returns a path in the form in which its file system compares it.
 func pathKey(family api.Family, name string) string {
-	if family == api.FamilyWindows {
+	if ami.TraitsOf(family).WindowsPaths {
 		return strings.ToLower(strings.ReplaceAll(name, `\`, "/"))
 	}
 	return name
@@ -138,7 +139,7 @@ func (r *resolver) file(field string, spec api.File, family api.Family) File {
 	}
 
 	absolute, example := path.IsAbs(f.Path), "/etc/app/config"
-	if family == api.FamilyWindows {
+	if ami.TraitsOf(family).WindowsPaths {
 		absolute, example = windowsPath.MatchString(f.Path), `C:\app\config`
 	}
 	if key := pathKey(family, f.Path); !absolute || path.Clean(key) != key || key == "/" || strings.ContainsFunc(key, unicode.IsControl) {

@@ -4,6 +4,7 @@ package userdata
 
 import (
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/internal/ami"
 	"github.com/crossplane-contrib/nodepool/internal/pool"
 	"github.com/crossplane-contrib/nodepool/internal/userdata/bottlerocket"
 	"github.com/crossplane-contrib/nodepool/internal/userdata/cloudinit"
@@ -22,32 +23,28 @@ type UserData struct {
 	Offloaded bool
 }
 
-// A family renders one format, and leaves the choice of place to this package.
-type family struct {
+// A renderer writes one format, and leaves the choice of place to this package.
+type renderer struct {
 	check   func(*pool.Boot) (warnings []string, err error)
 	inline  func(*pool.Boot) ([]byte, error)
 	offload func(*pool.Boot) (payload, stub []byte, err error)
-	// verbatim is true if the family compresses nothing, so that content far past
+	// verbatim is true if it compresses nothing, so that content far past
 	// the limit need not be rendered inline to learn that it does not fit.
 	verbatim bool
 }
 
-var cloudInit = family{cloudinit.Check, cloudinit.Inline, cloudinit.Offload, true}
-
-var families = map[api.Family]family{
-	api.FamilyAL2023:       cloudInit,
-	api.FamilyAL2:          cloudInit,
-	api.FamilyUbuntu:       cloudInit,
-	api.FamilyBottlerocket: {bottlerocket.Check, bottlerocket.Inline, bottlerocket.Offload, false},
-	api.FamilyIgnition:     {ignition.Check, ignition.Inline, ignition.Offload, false},
-	api.FamilyWindows:      {windows.Check, windows.Inline, windows.Offload, false},
-	api.FamilyCustom:       {checkCustom, inlineCustom, offloadCustom, false},
+var renderers = map[ami.Format]renderer{
+	ami.FormatCloudInit:    {cloudinit.Check, cloudinit.Inline, cloudinit.Offload, true},
+	ami.FormatBottlerocket: {bottlerocket.Check, bottlerocket.Inline, bottlerocket.Offload, false},
+	ami.FormatIgnition:     {ignition.Check, ignition.Inline, ignition.Offload, false},
+	ami.FormatPowerShell:   {windows.Check, windows.Inline, windows.Offload, false},
+	ami.FormatOpaque:       {checkCustom, inlineCustom, offloadCustom, false},
 }
 
-func familyOf(b *pool.Boot) (family, error) {
-	f, ok := families[b.Family]
+func rendererOf(b *pool.Boot) (renderer, error) {
+	f, ok := renderers[b.Traits().Format]
 	if !ok {
-		return family{}, pool.Invalid("spec.image.family", "there is no family %q", b.Family)
+		return renderer{}, pool.Invalid("spec.image.family", "there is no family %q", b.Family)
 	}
 	return f, nil
 }
@@ -56,7 +53,7 @@ func familyOf(b *pool.Boot) (family, error) {
 // parsing content. It also runs for revisions that already exist. Its error is
 // a pool.Faults.
 func Check(b *pool.Boot) (warnings []string, err error) {
-	f, err := familyOf(b)
+	f, err := rendererOf(b)
 	if err == nil {
 		warnings, err = f.check(b)
 	}
@@ -71,7 +68,7 @@ func Render(b *pool.Boot) (UserData, error) {
 }
 
 func place(b *pool.Boot) (UserData, error) {
-	f, err := familyOf(b)
+	f, err := rendererOf(b)
 	if err != nil {
 		return UserData{}, err
 	}
@@ -95,7 +92,7 @@ func place(b *pool.Boot) (UserData, error) {
 	return offload(f, b)
 }
 
-func offload(f family, b *pool.Boot) (UserData, error) {
+func offload(f renderer, b *pool.Boot) (UserData, error) {
 	payload, stub, err := f.offload(b)
 	switch {
 	case err != nil:

@@ -56,6 +56,6 @@ func (p *plan) amendKubelet(flags []string) {
 		return
 	}
 	p.put(stateDir+"/kubelet", 0o700, execute("kubelet.tmpl", struct{ Config, Flags string }{string(config), strings.Join(flags, " ")}))
-	p.put(dropInPath(p.image.kubelet, "settings"), 0o644,
+	p.put(dropInPath(p.image.Kubelet, "settings"), 0o644,
 		[]byte("[Service]\nExecStartPre="+stateDir+"/kubelet\nEnvironmentFile=-/run/nodepool-kubelet.env\n"))
 }

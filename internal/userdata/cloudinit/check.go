@@ -12,6 +12,7 @@ import (
 	"github.com/coreos/go-systemd/v22/unit"
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/internal/ami"
 	"github.com/crossplane-contrib/nodepool/internal/pool"
 	"github.com/crossplane-contrib/nodepool/internal/userdata/node"
 	"github.com/crossplane-contrib/nodepool/internal/userdata/nodeadm"
@@ -21,11 +22,11 @@ import (
 // Check refuses what the family cannot do. It reads no content.
 func Check(b *pool.Boot) (warnings []string, err error) {
 	var faults pool.Faults
-	if b.Family == api.FamilyUbuntu && !b.SelfJoin {
-		faults.Add("spec.image.family", "EKS has no Ubuntu image of its own: list one in the class and name it in spec.image.name")
+	if !b.SelfJoin && !ami.FromEKS(b.Family) {
+		faults.Add("spec.image.family", "EKS has no %s image of its own: list one in the class and name it in spec.image.name", b.Family)
 	}
-	if b.Family == api.FamilyUbuntu && b.InstanceStore != "" {
-		faults.Add("spec.instanceStore", "the Ubuntu family cannot set up local disks: do it in a PreJoin script")
+	if b.InstanceStore != "" && !distribution(b).LocalDisks {
+		faults.Add("spec.instanceStore", "the %s family cannot set up local disks: do it in a PreJoin script", b.Family)
 	}
 	checkProxy(b, &faults)
 	checkFlags(b, &faults)
@@ -52,7 +53,7 @@ func checkProxy(b *pool.Boot, faults *pool.Faults) {
 	if strings.ContainsFunc(b.Proxy.HTTP+b.Proxy.HTTPS+strings.Join(b.Proxy.NoProxy, ""), unsafeInWord) {
 		faults.Add(b.Proxy.Field, "package managers cannot read a space, quote, backslash or $ here: remove it, or in a URL percent-encode it")
 	}
-	if b.Family == api.FamilyAL2023 && olderThan(b, environmentRelease) {
+	if b.Traits().Nodeadm && olderThan(b, environmentRelease) {
 		faults.Add(b.Proxy.Field, "release %s cannot join through a proxy: set spec.image.release to one from %s or later", b.Release, environmentRelease)
 	}
 }
@@ -65,7 +66,7 @@ func checkFlags(b *pool.Boot, faults *pool.Faults) {
 		switch name, field := nodeadm.FlagName(flag), b.Kubelet.FlagField(flag); {
 		case strings.ContainsFunc(flag, unsafeInWord):
 			faults.Add(field, "%s passes flags unquoted, so %q cannot hold a space, quote, backslash or $: write --name=value, or use kubelet.config", b.Family, name)
-		case b.Family != api.FamilyAL2023 && specifier.MatchString(flag):
+		case !b.Traits().Nodeadm && specifier.MatchString(flag):
 			faults.Add(field, "systemd would expand the %% in %q: use kubelet.config", name)
 		case name == "--max-pods" && b.MaxPods > 0:
 			faults.Add(field, "--max-pods would undo spec.maxPods: remove one")
@@ -77,22 +78,18 @@ func checkFlags(b *pool.Boot, faults *pool.Faults) {
 
 // checkKubeletConfig refuses the settings that would lose to a flag of bootstrap.sh.
 func checkKubeletConfig(b *pool.Boot, faults *pool.Faults) {
-	var overruled [][2]string
-	switch {
-	case b.Family == api.FamilyUbuntu:
-		overruled = [][2]string{
-			{"clusterDNS", "the flag --cluster-dns"}, {"clusterDomain", "the flag --cluster-domain"}, {"resolvConf", "the flag --resolv-conf"},
-		}
-	case joinsInCloudFinal(b):
-		overruled = [][2]string{{"maxPods", "spec.maxPods"}}
-	default:
+	overruled := distribution(b).Overruled
+	if joinsInCloudFinal(b) {
+		overruled = append(slices.Clip(overruled), ami.Overruled{Key: "maxPods", Instead: "spec.maxPods"})
+	}
+	if len(overruled) == 0 {
 		return
 	}
 	var config map[string]json.RawMessage
 	_ = json.Unmarshal(b.Kubelet.Config, &config) // Empty, or known to be an object.
 	for _, o := range overruled {
-		if key, instead := o[0], o[1]; config[key] != nil {
-			faults.Add("spec.node.kubelet.config."+key, "%s overrides it with a flag: use %s", b.Family, instead)
+		if config[o.Key] != nil {
+			faults.Add("spec.node.kubelet.config."+o.Key, "%s overrides it with a flag: use %s", b.Family, o.Instead)
 		}
 	}
 }
@@ -131,11 +128,11 @@ const ourselves = "NodePool's own"
 // takenPaths returns the files that we write, other than node.files.
 func takenPaths(b *pool.Boot) claims {
 	taken := claims{{node.IdentityPath, ourselves}, {proxyEnvPath, ourselves}, {stateDir, ourselves}, {aptProxyPath, ourselves}}
-	if conf := images[b.Family].packageConf; b.Proxy != nil && conf != "" {
+	if conf := distribution(b).PackageConf; b.Proxy != nil && conf != "" {
 		taken = append(taken, claim{conf, b.Proxy.Field})
 	}
 	for _, ca := range b.TrustedCAs {
-		taken = append(taken, claim{images[b.Family].caPath(ca), ca.Field})
+		taken = append(taken, claim{caPath(b, ca), ca.Field})
 	}
 	for _, m := range b.RegistryMirrors {
 		taken = append(taken, claim{node.HostsPath(m), m.Field})
@@ -166,7 +163,7 @@ func within(file, dir string) bool {
 
 func isOurUnit(b *pool.Boot, name string) bool {
 	return strings.HasPrefix(name, "nodepool-") || slices.Contains([]string{
-		images[b.Family].kubelet, "nodeadm-config.service", "nodeadm-run.service",
+		distribution(b).Kubelet, "nodeadm-config.service", "nodeadm-run.service",
 		"cloud-init.service", "cloud-config.service", "cloud-final.service",
 	}, name)
 }

@@ -9,7 +9,6 @@ package cloudinit
 import (
 	"fmt"
 
-	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/pool"
 	"github.com/crossplane-contrib/nodepool/internal/userdata/node"
 	"github.com/crossplane-contrib/nodepool/internal/userdata/nodeadm"
@@ -97,7 +96,7 @@ func splitCAs(b *pool.Boot) (early, late []pool.TrustedCA) {
 // nodeConfig returns our NodeConfig for the template, and any that is too large
 // for a stub.
 func nodeConfig(b *pool.Boot, offload bool) (inline, dropIn []byte, err error) {
-	if b.Family != api.FamilyAL2023 {
+	if !b.Traits().Nodeadm {
 		return nil, nil, nil
 	}
 	spec, err := nodeadm.For(b)

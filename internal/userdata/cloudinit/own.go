@@ -8,7 +8,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/pool"
 	"github.com/crossplane-contrib/nodepool/internal/userdata/nodeadm"
 	"github.com/crossplane-contrib/nodepool/internal/userdata/parts"
@@ -93,8 +92,8 @@ func (r *ownReader) read(p parts.Part) {
 		}
 		return
 	}
-	if b.Family == api.FamilyAL2 && strings.HasPrefix(p.Type, parts.Script+"-") {
-		r.refusef("AL2's cloud-init is too old for %s: put the script in node.files, under /var/lib/cloud/scripts", p.Type)
+	if distribution(b).OldCloudInit && strings.HasPrefix(p.Type, parts.Script+"-") {
+		r.refusef("%s's cloud-init is too old for %s: put the script in node.files, under /var/lib/cloud/scripts", b.Family, p.Type)
 		return
 	}
 	if p.Type == parts.NodeConfig {
@@ -126,13 +125,13 @@ func (r *ownReader) read(p parts.Part) {
 }
 
 // canOffload reports whether a part still takes effect when it is written to a
-// file after cloud-init has read the user data. Ubuntu fetches later still.
+// file after cloud-init has read the user data. With snaps, the fetch is later still.
 func canOffload(b *pool.Boot, mediaType string) bool {
 	switch mediaType {
 	case parts.Script, parts.NodeConfig:
 		return true
 	case parts.CloudConfig, parts.Boothook, parts.PerBoot, parts.PerInstance, parts.PerOnce:
-		return b.Family != api.FamilyUbuntu
+		return !distribution(b).Snaps
 	}
 	return false
 }
@@ -140,7 +139,7 @@ func canOffload(b *pool.Boot, mediaType string) bool {
 func (r *ownReader) readNodeConfig(p parts.Part) {
 	b := r.boot
 	switch {
-	case b.Family != api.FamilyAL2023:
+	case !b.Traits().Nodeadm:
 		r.refusef("%s has no nodeadm to read a NodeConfig: use node.kubelet", b.Family)
 		return
 	case b.UserData.Secret:

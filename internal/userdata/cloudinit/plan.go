@@ -24,16 +24,16 @@ func (p *plan) proxy() {
 	env := node.ProxyEnv(p.boot)
 	if len(p.boot.TrustedCAs) > 0 {
 		// The AWS CLI has a trust store of its own.
-		env = append(env, node.Var{Name: "AWS_CA_BUNDLE", Value: p.image.bundle})
+		env = append(env, node.Var{Name: "AWS_CA_BUNDLE", Value: p.image.Bundle})
 	}
 	p.put(proxyEnvPath, 0o600, node.EnvFile(env))
 
-	units := slices.Concat([]string{p.image.kubelet, "cloud-config.service", "cloud-final.service"}, p.image.daemons, p.image.proxied)
+	units := slices.Concat([]string{p.image.Kubelet, "cloud-config.service", "cloud-final.service"}, p.image.Daemons, p.image.Proxied)
 	p.line("for service in " + command(units...) + "; do")
 	p.line(`  put "` + dropInPath("$service", "proxy") + `" 0644 ` + quote("[Service]\nEnvironmentFile="+proxyEnvPath+"\n"))
 	p.line("done")
 
-	if conf := p.image.packageConf; conf != "" {
+	if conf := p.image.PackageConf; conf != "" {
 		p.line("sed -i '/^proxy *=/d' " + conf)
 		p.line(command("printf", `\nproxy=%s\n`, cmp.Or(proxy.HTTPS, proxy.HTTP)) + " >>" + conf)
 	} else {
@@ -49,15 +49,15 @@ func (p *plan) trust(cas []pool.TrustedCA) {
 		return
 	}
 	for _, ca := range cas {
-		p.put(p.image.caPath(ca), 0o644, ca.PEM)
+		p.put(caPath(p.boot, ca), 0o644, ca.PEM)
 	}
-	p.line(p.image.updateTrust)
+	p.line(p.image.UpdateTrust)
 	p.restartDaemons()
 }
 
 // restartDaemons takes one unit at a time, as an image may lack any of them.
 func (p *plan) restartDaemons() {
-	p.line("for service in " + command(p.image.daemons...) + `; do systemctl try-restart --no-block "$service" || true; done`)
+	p.line("for service in " + command(p.image.Daemons...) + `; do systemctl try-restart --no-block "$service" || true; done`)
 }
 
 // prepare adds all that a node needs apart from its way out to the network.
@@ -72,7 +72,7 @@ func (p *plan) prepare(own []parts.Part) {
 			p.requireDropIns()
 		}
 	}
-	if b.Family != api.FamilyAL2023 {
+	if !b.Traits().Nodeadm {
 		p.bootstrap()
 	}
 	for _, s := range b.Scripts {
@@ -122,7 +122,7 @@ func (p *plan) dropIn(name string, config []byte) {
 func (p *plan) requireDropIns() { p.line(string(execute("drop-ins.tmpl", nil))) }
 
 func isDropIn(b *pool.Boot, path string) bool {
-	return b.Family == api.FamilyAL2023 && strings.HasPrefix(path, nodeadm.DropInDir+"/")
+	return b.Traits().Nodeadm && strings.HasPrefix(path, nodeadm.DropInDir+"/")
 }
 
 // unixLines fixes a script from Windows, as cloud-init does.

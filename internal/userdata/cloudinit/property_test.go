@@ -117,7 +117,7 @@ func (m *machine) expectContent(b *pool.Boot, offload bool) {
 		expect(t, u.Name, string(u.Content), m.Read(unitDir+"/"+u.Name))
 	}
 	for _, ca := range b.TrustedCAs {
-		expect(t, ca.Name, string(ca.PEM), m.Read(images[b.Family].caPath(ca)))
+		expect(t, ca.Name, string(ca.PEM), m.Read(caPath(b, ca)))
 	}
 
 	own, err := parts.Read(b.UserData.Content)

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"text/template"
 
-	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/internal/ami"
 	"github.com/crossplane-contrib/nodepool/internal/pool"
 	"github.com/crossplane-contrib/nodepool/internal/userdata/parts"
 )
@@ -42,11 +42,11 @@ type plan struct {
 	strings.Builder
 
 	boot  *pool.Boot
-	image image
+	image ami.Distribution
 	steps int
 }
 
-func newPlan(b *pool.Boot) *plan { return &plan{boot: b, image: images[b.Family]} }
+func newPlan(b *pool.Boot) *plan { return &plan{boot: b, image: distribution(b)} }
 
 func (p *plan) line(shell string) { fmt.Fprintln(p, shell) }
 
@@ -96,14 +96,12 @@ func boothook(b *pool.Boot, o hookOptions) []byte {
 		*pool.Boot
 
 		// URL hides the method of Boot.
-		URL     string
-		Kubelet string
-		Nodeadm bool
-		// Snaps is true if kubelet and the AWS CLI are snaps, which do not run yet
-		// when boothooks do.
+		URL          string
+		Kubelet      string
+		Nodeadm      bool
 		Snaps        bool
 		InCloudFinal bool
-	}{o, b, o.URL, images[b.Family].kubelet, b.Family == api.FamilyAL2023, b.Family == api.FamilyUbuntu, joinsInCloudFinal(b)})
+	}{o, b, o.URL, distribution(b).Kubelet, b.Traits().Nodeadm, distribution(b).Snaps, joinsInCloudFinal(b)})
 }
 
 func execute(name string, data any) []byte {

@@ -47,7 +47,7 @@ func (p *plan) units() {
 // their own word or through another of the user's.
 func (p *plan) waitingForJoin() map[string]bool {
 	waiting := map[string]bool{
-		p.image.kubelet: true, "nodeadm-run.service": true, "nodepool-prejoin.service": true, "nodepool-postjoin.service": true,
+		p.image.Kubelet: true, "nodeadm-run.service": true, "nodepool-prejoin.service": true, "nodepool-postjoin.service": true,
 		"multi-user.target": true, "graphical.target": true, "default.target": true, "cloud-init.target": true,
 		"cloud-final.service": joinsInCloudFinal(p.boot),
 	}
