@@ -15,7 +15,7 @@ const revision = "0123456789abcdef0123"
 
 var sum = strings.Repeat("ab", 32)
 
-func place(cluster, namespace, name string) Identity {
+func identity(cluster, namespace, name string) Identity {
 	return InClass(&api.NodePoolClassSpec{
 		Region: "eu-west-1", ClusterName: cluster, NodeRoleARN: "arn:aws-cn:iam::111122223333:role/node", Storage: api.Storage{Bucket: "bucket"},
 	}, namespace, name)
@@ -30,7 +30,7 @@ func equal[T any](t *testing.T, want, got T) {
 
 // A change to any of these loses what earlier releases created.
 func TestStoredFormats(t *testing.T) {
-	p, long := place("prod", "team-a", "web.1"), place(strings.Repeat("c", 100), "team-a", strings.Repeat("p", 63))
+	p, long := identity("prod", "team-a", "web.1"), identity(strings.Repeat("c", 100), "team-a", strings.Repeat("p", 63))
 	info := mr.RevisionInfo{Revision: revision, Payload: &mr.Payload{SHA256: sum}, Fingerprint: "iabc@1.33"}
 	equal(t, []string{
 		"111122223333/eu-west-1/prod/team-a/web.1",
@@ -50,8 +50,8 @@ func TestNamesFitAWSAndTellPoolsApart(t *testing.T) {
 	group, template := regexp.MustCompile(`^[0-9A-Za-z][\w-]{0,62}$`), regexp.MustCompile(`^[\w()./-]{3,128}$`)
 	long, seen := strings.Repeat("a", 62), map[string]bool{}
 	for _, p := range []Identity{
-		place("c", "a", "b-c"), place("c", "a-b", "c"), place("c", "a", "b.c"), place("d", "a", "b-c"),
-		place(long, long, long+"1"), place(long, long, long+"2"),
+		identity("c", "a", "b-c"), identity("c", "a-b", "c"), identity("c", "a", "b.c"), identity("d", "a", "b-c"),
+		identity(long, long, long+"1"), identity(long, long, long+"2"),
 	} {
 		g, lt := p.Group(mr.GroupShape{}), p.Template()
 		if !group.MatchString(g) || !template.MatchString(lt) || seen[g] || seen[lt] {
@@ -62,12 +62,12 @@ func TestNamesFitAWSAndTellPoolsApart(t *testing.T) {
 }
 
 func TestRevisionsAreReadBack(t *testing.T) {
-	p := place("prod", "team-a", "web")
+	p := identity("prod", "team-a", "web")
 	for _, payload := range []*mr.Payload{nil, {Rotating: true}, {SHA256: sum}} {
 		info := mr.RevisionInfo{Revision: revision, Payload: payload}
 		tagged, ok := p.ParseInstanceTags(p.InstanceTags(nil, info))
 		equal(t, []any{info, true}, []any{tagged, ok})
-		_, ok = place("prod", "team-b", "web").ParseInstanceTags(p.InstanceTags(nil, info))
+		_, ok = identity("prod", "team-b", "web").ParseInstanceTags(p.InstanceTags(nil, info))
 		equal(t, false, ok)
 
 		info.Fingerprint = strings.Repeat("f", 136)
@@ -82,22 +82,20 @@ func TestRevisionsAreReadBack(t *testing.T) {
 }
 
 func TestParseKey(t *testing.T) {
-	p, other := place("prod", "", ""), place("prod", "team-b", "db")
+	p, other := identity("prod", "", ""), identity("prod", "team-b", "db")
 	owner, got, ok := p.ParseKey(other.Key(revision))
 	equal(t, []any{other, revision, true}, []any{owner, got, ok})
-	for _, foreign := range []string{place("prod2", "a", "b").Key(revision), other.Key("notes.txt"), other.Key("x/" + revision), "a/b/" + revision} {
+	for _, foreign := range []string{identity("prod2", "a", "b").Key(revision), other.Key("notes.txt"), other.Key("x/" + revision), "a/b/" + revision} {
 		if _, _, ok := p.ParseKey(foreign); ok {
 			t.Errorf("%q is taken for ours", foreign)
 		}
 	}
 }
 
-func TestShapeChanges(t *testing.T) {
-	p := place("prod", "team-a", "web")
+func TestTheOrderOfListsIsNoPartOfAGroupsName(t *testing.T) {
+	p := identity("prod", "team-a", "web")
 	shape := mr.GroupShape{NodeRoleARN: "role", SubnetIDs: []string{"a", "b"}, InstanceTypes: []string{"c", "d"}, CapacityType: api.CapacitySpot, AMIType: "ami"}
 	reordered := shape
 	reordered.SubnetIDs, reordered.InstanceTypes = []string{"b", "a"}, []string{"d", "c"}
 	equal(t, p.Group(shape), p.Group(reordered))
-	equal(t, nil, ShapeChanges(shape, reordered))
-	equal(t, []string{"instanceTypes", "capacityType", "image", "zones or class.subnetIds", "class.nodeRoleArn"}, ShapeChanges(mr.GroupShape{}, shape))
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 )
@@ -46,9 +45,6 @@ func reference(from *api.ContentFrom) (ref Ref, key string, ok bool) {
 	}
 }
 
-// FromClass reports whether the class's node block is the origin.
-func (o Origin) FromClass() bool { return strings.HasPrefix(o.Field, "class.") }
-
 // read returns a source's content. If there is none to be had it records why,
 // and ok is false.
 func (r *resolver) read(field string, s api.Source) (content []byte, origin Origin, ok bool) {
@@ -75,31 +71,6 @@ func (r *resolver) read(field string, s api.Source) (content []byte, origin Orig
 		r.faults.addAsf(api.ReasonContentMissing, field+".contentFrom", "%s %q has no key %q: add it, or choose from %v", ref.Kind, ref.Name, key, slices.Sorted(maps.Keys(data)))
 	}
 	return content, origin, ok
-}
-
-// A Piece is some content of a Boot.
-type Piece struct {
-	Origin
-
-	Size int
-}
-
-// Documents lists what users wrote as whole documents, their own user data first.
-func (b *Boot) Documents() []Piece {
-	pieces := []Piece{{b.UserData.Origin, len(b.UserData.Content)}}
-	for _, ca := range b.TrustedCAs {
-		pieces = append(pieces, Piece{ca.Origin, len(ca.PEM)})
-	}
-	for _, file := range b.Files {
-		pieces = append(pieces, Piece{file.Origin, len(file.Content)})
-	}
-	for _, unit := range b.Units {
-		pieces = append(pieces, Piece{unit.Origin, len(unit.Content)})
-	}
-	for _, script := range b.Scripts {
-		pieces = append(pieces, Piece{script.Origin, len(script.Content)})
-	}
-	return pieces
 }
 
 // checkSize refuses too much content before anything parses or renders it.

@@ -8,26 +8,18 @@ import (
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/ami"
+	"github.com/crossplane-contrib/nodepool/internal/change"
+	"github.com/crossplane-contrib/nodepool/internal/pool/resolved"
 )
 
-// imageSource is where an AMI came from. It is no part of the revision, so that
-// renaming an image rolls nothing.
-type imageSource struct {
-	name string
-	// kind is its family and architecture. An AMI of another kind cannot be kept.
-	kind string
-	// version is the Kubernetes version that stood in the SSM parameter's name.
-	version    string
-	rootDevice string
-}
-
-func (r *resolver) resolveImage(p *Resolved) imageSource {
+// resolveImage returns the name of the image's root device.
+func (r *resolver) resolveImage(p *Resolved) string {
 	p.Boot.Arch = r.arch()
 	if r.spec.Image.Name != "" {
 		return r.resolveClassImage(p)
 	}
 	r.resolveEKSImage(p)
-	return imageSource{rootDevice: p.Boot.Traits().RootDevice}
+	return p.Boot.Traits().RootDevice
 }
 
 func (r *resolver) arch() string {
@@ -65,7 +57,7 @@ func (r *resolver) imageFacts(name, version string) api.ImageFacts {
 	return api.ImageFacts{}
 }
 
-func (r *resolver) resolveClassImage(p *Resolved) imageSource {
+func (r *resolver) resolveClassImage(p *Resolved) (rootDevice string) {
 	spec := r.spec.Image
 	p.Shape.AMIType, p.Boot.SelfJoin = mr.AMITypeCustom, true
 	i := slices.IndexFunc(r.class.Images, func(image api.ClassImage) bool { return image.Name == spec.Name })
@@ -75,7 +67,7 @@ func (r *resolver) resolveClassImage(p *Resolved) imageSource {
 			names[i] = image.Name
 		}
 		r.faults.Add("spec.image.name", "class %q has no image %q: choose from %v", r.Class.Name, spec.Name, names)
-		return imageSource{}
+		return ""
 	}
 	image := r.class.Images[i]
 	p.Boot.Family = image.Family
@@ -86,19 +78,19 @@ func (r *resolver) resolveClassImage(p *Resolved) imageSource {
 		r.faults.Add("spec.image.release", "only EKS's images have releases to pin: use Latest, or remove it to keep what runs")
 	}
 
-	source := imageSource{name: image.Name, kind: string(image.Family) + " " + p.Boot.Arch}
+	source := resolved.ImageSource{Name: image.Name, Kind: string(image.Family) + " " + p.Boot.Arch}
 	if strings.Contains(image.SSMParameter, ami.VersionPlaceholder) {
 		_, running := r.runningImage(source)
-		source.version = cmp.Or(r.askedVersion(), running, r.facts.Cluster.Version)
+		source.Version = cmp.Or(r.askedVersion(), running, r.facts.Cluster.Version)
 	} else if r.Pool.Spec.KubernetesVersion != "" {
 		r.faults.Add("spec.kubernetesVersion", "image %q is one AMI, which decides the version: remove this field", image.Name)
 	}
 
-	facts := r.imageFacts(image.Name, source.version)
+	facts := r.imageFacts(image.Name, source.Version)
 	if facts.SSMParameter != image.SSMParameter && r.facts.ObservedGeneration > 0 && image.ID == "" {
 		facts = api.ImageFacts{} // The look-up after an edit has failed, and these are another image's.
 	}
-	p.KubernetesVersion, p.LatestRelease = source.version, cmp.Or(image.ID, facts.ID)
+	p.KubernetesVersion, p.LatestRelease = source.Version, cmp.Or(image.ID, facts.ID)
 	p.KeepsImage = image.ID == "" && spec.Release == ""
 	p.Machine.ImageID = p.LatestRelease
 	if p.KeepsImage {
@@ -107,20 +99,20 @@ func (r *resolver) resolveClassImage(p *Resolved) imageSource {
 	}
 	switch {
 	case p.Machine.ImageID == "" || (image.ID != "" && facts.ID != image.ID && r.facts.ObservedGeneration > 0):
-		r.notReady("spec.image.name", "no AMI has been found for image "+strings.TrimSpace(image.Name+" "+source.version))
+		r.notReady("spec.image.name", "no AMI has been found for image "+strings.TrimSpace(image.Name+" "+source.Version))
 	case facts.Architecture != "" && facts.Architecture != p.Boot.Arch:
 		r.faults.Add("spec.instanceTypes", "are %s, but image %q is %s: change one of them", p.Boot.Arch, image.Name, facts.Architecture)
 	}
-	source.rootDevice = cmp.Or(facts.RootDeviceName, p.Boot.Traits().RootDevice)
-	return source
+	p.Sources.Image = source
+	return cmp.Or(facts.RootDeviceName, p.Boot.Traits().RootDevice)
 }
 
 // runningImage returns the AMI that runs from a source, and the Kubernetes
 // version that it was looked up for. Where either has no version, any will do.
-func (r *resolver) runningImage(source imageSource) (id, version string) {
+func (r *resolver) runningImage(source resolved.ImageSource) (id, version string) {
 	for _, image := range r.Running.Images {
-		version, same := runningSource(image.Fingerprint, source)
-		if same && (version == "" || source.version == "" || version == source.version) {
+		version, same := change.SameImage(image.Fingerprint, source)
+		if same && (version == "" || source.Version == "" || version == source.Version) {
 			return image.ID, version
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/internal/change"
 	"github.com/crossplane-contrib/nodepool/internal/naming"
 )
 
@@ -90,7 +91,7 @@ func (r *resolver) taints() []api.Taint {
 var tagText = regexp.MustCompile(`^[\p{L}\p{Z}\p{N}_.:/=+@-]*$`)
 
 func (r *resolver) tags() map[string]string {
-	tags := overlay(r.spec.Tags, r.class.Tags)
+	tags := change.Overlay(r.spec.Tags, r.class.Tags)
 	for _, key := range slices.Sorted(maps.Keys(tags)) {
 		field, value := fmt.Sprintf("spec.tags[%s]", key), tags[key]
 		if _, fromClass := r.class.Tags[key]; fromClass {

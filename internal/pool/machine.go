@@ -11,14 +11,13 @@ import (
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/ami"
+	"github.com/crossplane-contrib/nodepool/internal/pool/resolved"
 )
 
 const (
-	defaultVolumeType = "gp3"
-	gp3IOPS           = 3000
-	gp3Throughput     = 125
-	maxVolumeGiB      = 64 << 10
-	tokensOptional    = "Optional"
+	gp3IOPS       = 3000
+	gp3Throughput = 125
+	maxVolumeGiB  = 64 << 10
 )
 
 func (r *resolver) resolveMachine(p *Resolved, rootDevice string) {
@@ -26,7 +25,7 @@ func (r *resolver) resolveMachine(p *Resolved, rootDevice string) {
 	m.Disks = r.disks(p.Boot.Family, rootDevice)
 	m.Metadata = mr.Metadata{
 		HopLimit: cmp.Or(spec.MetadataOptions.HopLimit, 1),
-		AllowV1:  spec.MetadataOptions.Tokens == tokensOptional,
+		AllowV1:  spec.MetadataOptions.Tokens == resolved.TokensOptional,
 		IPv6:     p.Boot.Cluster.IPv6,
 	}
 	m.PlacementGroup, m.KeyName = spec.PlacementGroup, spec.SSHKeyName
@@ -115,7 +114,7 @@ func deviceLetters(device string) string {
 
 func (r *resolver) disk(field, device string, v api.Volume) mr.Disk {
 	d := mr.Disk{
-		DeviceName: device, Type: cmp.Or(v.Type, defaultVolumeType), IOPS: v.IOPS, Throughput: v.Throughput,
+		DeviceName: device, Type: cmp.Or(v.Type, resolved.DefaultVolumeType), IOPS: v.IOPS, Throughput: v.Throughput,
 		Encrypted: ptr.Deref(v.Encrypted, true), KMSKeyID: v.KMSKeyID,
 	}
 	if v.Size != nil {
@@ -131,15 +130,15 @@ func (r *resolver) disk(field, device string, v api.Volume) mr.Disk {
 	switch {
 	case provisioned && d.IOPS == 0:
 		r.faults.Add(field+".iops", "%s needs it: set it", d.Type)
-	case d.IOPS != 0 && !provisioned && d.Type != defaultVolumeType:
+	case d.IOPS != 0 && !provisioned && d.Type != resolved.DefaultVolumeType:
 		r.faults.Add(field+".iops", "%s has none to set: remove it, or use gp3", d.Type)
-	case d.IOPS != 0 && d.IOPS < gp3IOPS && d.Type == defaultVolumeType:
+	case d.IOPS != 0 && d.IOPS < gp3IOPS && d.Type == resolved.DefaultVolumeType:
 		r.faults.Add(field+".iops", "gp3 has at least %d: raise it, or remove it", gp3IOPS)
 	}
-	if d.Throughput != 0 && d.Type != defaultVolumeType {
+	if d.Throughput != 0 && d.Type != resolved.DefaultVolumeType {
 		r.faults.Add(field+".throughput", "%s has none to set: remove it, or use gp3", d.Type)
 	}
-	if iops := max(d.IOPS, gp3IOPS); d.Type == defaultVolumeType && d.Throughput > iops/4 {
+	if iops := max(d.IOPS, gp3IOPS); d.Type == resolved.DefaultVolumeType && d.Throughput > iops/4 {
 		r.faults.Add(field+".throughput", "gp3 gives at most %d MiB/s at %d IOPS: lower it, or raise iops to four times it", iops/4, iops)
 	}
 	if d.KMSKeyID != "" && !d.Encrypted {
@@ -147,7 +146,7 @@ func (r *resolver) disk(field, device string, v api.Volume) mr.Disk {
 	}
 
 	// Spelling out what gp3 has anyway is no change.
-	if d.Type == defaultVolumeType && d.IOPS == gp3IOPS {
+	if d.Type == resolved.DefaultVolumeType && d.IOPS == gp3IOPS {
 		d.IOPS = 0
 	}
 	if d.Throughput == gp3Throughput {

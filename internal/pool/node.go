@@ -16,6 +16,7 @@ import (
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/ami"
+	"github.com/crossplane-contrib/nodepool/internal/pool/resolved"
 )
 
 // resolveBoot merges the class's node block with the pool's.
@@ -146,7 +147,10 @@ func (r *resolver) file(field string, spec api.File, family api.Family) File {
 		r.faults.Add(field+".path", "%q is not a plain absolute path: write it like %s, with no '..' and no control character", f.Path, example)
 	}
 
-	f.Mode = defaultMode(f.Secret)
+	f.Mode = resolved.DefaultFileMode
+	if f.Secret {
+		f.Mode = 0o600
+	}
 	if spec.Mode != "" {
 		mode, err := strconv.ParseUint(spec.Mode, 8, 9)
 		if err != nil {
@@ -155,13 +159,6 @@ func (r *resolver) file(field string, spec api.File, family api.Family) File {
 		f.Mode = uint32(mode)
 	}
 	return f
-}
-
-func defaultMode(secret bool) uint32 {
-	if secret {
-		return 0o600
-	}
-	return 0o644
 }
 
 // checkNesting refuses a file whose path is another's folder.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/internal/change"
 )
 
 // checkPolicy judges what the pool itself wrote. What the class's defaults add
@@ -24,25 +25,9 @@ func (r *resolver) checkPolicy() {
 		r.refusef("spec.size.max", "maxSize", "%d is too many; allowed: at most %d", spec.Size.Max, policy.MaxSize)
 	}
 
-	node, metadata := &spec.Node, spec.MetadataOptions
-	for _, use := range []struct {
-		capability api.Capability
-		parent     string
-		used       bool
-	}{
-		{api.AllowProxy, "spec.node.", node.Proxy != nil},
-		{api.AllowTrustedCAs, "spec.node.", len(node.TrustedCAs) > 0},
-		{api.AllowRegistryMirrors, "spec.node.", len(node.RegistryMirrors) > 0},
-		{api.AllowKubelet, "spec.node.", node.Kubelet.Config != nil || len(node.Kubelet.Flags) > 0},
-		{api.AllowFiles, "spec.node.", len(node.Files) > 0},
-		{api.AllowUnits, "spec.node.", len(node.Units) > 0},
-		{api.AllowScripts, "spec.node.", len(node.Scripts) > 0},
-		{api.AllowUserData, "spec.", spec.UserData.Source != api.Source{}},
-		{api.AllowSSHKeyName, "spec.", spec.SSHKeyName != ""},
-		{api.AllowMetadataOptions, "spec.", metadata.HopLimit > 1 || metadata.Tokens == tokensOptional},
-	} {
-		if use.used && !slices.Contains(policy.Allow, use.capability) {
-			r.refusef(use.parent+string(use.capability), "allow", "remove it, or ask the platform team to allow %s; allowed: %v", use.capability, policy.Allow)
+	for _, f := range change.Fields {
+		if f.Capability != "" && f.Uses(spec) && !slices.Contains(policy.Allow, f.Capability) {
+			r.refusef("spec."+f.Path, "allow", "remove it, or ask the platform team to allow %s; allowed: %v", f.Capability, policy.Allow)
 		}
 	}
 }

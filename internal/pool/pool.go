@@ -3,9 +3,9 @@
 package pool
 
 import (
-	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
-	"github.com/crossplane-contrib/nodepool/internal/naming"
+	"github.com/crossplane-contrib/nodepool/internal/ami"
+	"github.com/crossplane-contrib/nodepool/internal/pool/resolved"
 )
 
 // Inputs are all that a pool's meaning depends on.
@@ -55,39 +55,41 @@ type Ref struct {
 // Content holds the decoded data of the Secrets and ConfigMaps that exist.
 type Content map[Ref]map[string][]byte
 
-// A Resolved pool is what should exist, with nothing left to look up or to default.
-type Resolved struct {
-	Identity       naming.Identity
-	Class          string
-	ProviderConfig string
+// MaxPayload is the most bytes that a payload, or all of its content, may have.
+const MaxPayload = 512 << 10
 
-	// Shape is what only a new node group can change.
-	Shape   mr.GroupShape
-	Scaling mr.Scaling
-	// Target is what the group's nodes should be.
-	Target mr.Target
+// Architectures, as EC2 names them.
+const (
+	ArchX86 = ami.X86
+	ArchARM = ami.ARM
+)
 
-	// Machine and Boot, with the target's tags, make up the revision.
-	Machine mr.Machine
-	Boot    Boot
-	// Fingerprint notes the revision's inputs, for ChangedFields.
-	Fingerprint string
-
-	// KeepsImage is true if Machine.ImageID is whatever runs, once anything does.
-	KeepsImage bool
-	// FollowsVersion and FollowsRelease are true if that is the class's to move: it
-	// tracks the class's status, or is one of its defaults.
-	FollowsVersion, FollowsRelease bool
-	// KubernetesVersion is the version that the nodes will have, if that is known.
-	KubernetesVersion string
-	// LatestRelease is the newest release or AMI for the nodes' version, if known.
-	LatestRelease string
-
-	HistoryLimit int32
-	Orphan       bool
-
-	restartedAt string
-	// own is what the pool itself says, and subnets all that its class offers.
-	own     api.Settings
-	subnets []api.SubnetFacts
-}
+// What Resolve returns is declared apart, so that the table of fields can read it.
+type (
+	// A Resolved pool is what should exist.
+	Resolved = resolved.Pool
+	// Boot is everything that user data is rendered from.
+	Boot = resolved.Boot
+	// Cluster is what a node needs to join.
+	Cluster = resolved.Cluster
+	// Origin is where a piece of a Boot was written.
+	Origin = resolved.Origin
+	// A Piece is some content of a Boot.
+	Piece = resolved.Piece
+	// Proxy is a Boot's HTTP proxy.
+	Proxy = resolved.Proxy
+	// A TrustedCA is one or more certificates.
+	TrustedCA = resolved.TrustedCA
+	// A RegistryMirror stands in for a registry.
+	RegistryMirror = resolved.RegistryMirror
+	// Kubelet adds to kubelet's configuration.
+	Kubelet = resolved.Kubelet
+	// A File is written to each node.
+	File = resolved.File
+	// A Unit is a systemd unit file.
+	Unit = resolved.Unit
+	// A Script runs once.
+	Script = resolved.Script
+	// UserData is the team's own.
+	UserData = resolved.UserData
+)

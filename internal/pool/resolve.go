@@ -8,7 +8,9 @@ import (
 	"k8s.io/utils/ptr"
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/internal/change"
 	"github.com/crossplane-contrib/nodepool/internal/naming"
+	"github.com/crossplane-contrib/nodepool/internal/pool/resolved"
 )
 
 const (
@@ -21,6 +23,9 @@ const (
 func ClassName(spec *api.NodePoolSpec) string {
 	return cmp.Or(spec.ClassName, api.DefaultName)
 }
+
+// withDefaults fills in what a pool's settings leave out.
+func withDefaults(own, defaults api.Settings) api.Settings { return change.WithDefaults(own, defaults) }
 
 // A resolver collects faults as it goes, so that all are reported at once.
 type resolver struct {
@@ -51,20 +56,18 @@ func Resolve(in Inputs) (*Resolved, error) {
 		ProviderConfig: cmp.Or(r.class.ProviderConfigRef.Name, api.DefaultName),
 		HistoryLimit:   ptr.Deref(r.spec.RevisionHistoryLimit, defaultHistoryLimit),
 		Orphan:         r.spec.DeletionPolicy == api.DeletionPolicyOrphan,
-		own:            in.Pool.Spec.Settings,
-		subnets:        r.facts.Subnets,
-		restartedAt:    r.spec.Rollout.RestartedAt,
+		RestartedAt:    r.spec.Rollout.RestartedAt,
+		Sources:        resolved.Sources{Own: &in.Pool.Spec.Settings, Merged: &r.spec.Settings, Class: in.Class},
 	}
 	p.Boot.Pool, p.Boot.Cluster = p.Identity, r.cluster()
 	p.Shape, p.Scaling, p.Target = r.shape(), r.scaling(), r.target()
-	source := r.resolveImage(p)
-	r.resolveMachine(p, source.rootDevice)
+	r.resolveMachine(p, r.resolveImage(p))
 	r.resolveBoot(p)
 	if err := r.faults.Err(); err != nil {
 		return nil, err
 	}
 
-	p.Target.Revision, p.Fingerprint = r.digest(p, source)
+	p.Target.Revision, p.Fingerprint = change.Digest(p)
 	p.Boot.Revision = p.Target.Revision
 	p.Target.Gate = r.gate(p)
 	return p, nil
@@ -108,4 +111,12 @@ func (r *resolver) notReady(field, problem string) {
 // sorted returns a list as a set, so that neither order nor repeats matter.
 func sorted(items []string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(items)))
+}
+
+// dnsAddress returns where EKS puts the cluster's DNS service in its range.
+func dnsAddress(services netip.Prefix) netip.Addr {
+	address := services.Masked().Addr().AsSlice()
+	address[len(address)-1] = 10
+	dns, _ := netip.AddrFromSlice(address)
+	return dns
 }

@@ -26,7 +26,7 @@ func resolve(t *testing.T, in pool.Inputs) *pool.Resolved {
 
 func equal[T any](t *testing.T, what string, want, got T) {
 	t.Helper()
-	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty(), cmpopts.IgnoreUnexported(pool.Resolved{})); diff != "" {
+	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty(), cmpopts.IgnoreFields(pool.Resolved{}, "Sources")); diff != "" {
 		t.Errorf("%s: -want +got:\n%s", what, diff)
 	}
 }

@@ -26,7 +26,7 @@ func (r *resolver) resolveUserData(b *Boot) {
 		r.checkNothingToReplace(b)
 	}
 
-	pieces := append(b.Documents(), Piece{Origin{Field: "spec.node.kubelet.config"}, len(b.Kubelet.Config)})
+	pieces := append(b.Documents(), Piece{Origin: Origin{Field: "spec.node.kubelet.config"}, Size: len(b.Kubelet.Config)})
 	r.checkSize(pieces)
 	b.HasSecret = slices.ContainsFunc(pieces, func(p Piece) bool { return p.Secret })
 	b.Storage = cmp.Or(spec.Storage, api.StorageAuto)

@@ -61,7 +61,7 @@ func TestVerdicts(t *testing.T) {
 		"zones":                {from: "zones: [eu-west-1a]", to: "zones: [eu-west-1b]", want: "replace: zones or class.subnetIds"},
 		"all zones named":      {to: "zones: [eu-west-1a, eu-west-1b]", want: "none", blind: "replace: zones or class.subnetIds"},
 		"one zone for EFA":     {from: "zones: [eu-west-1a]", to: "zones: [eu-west-1a], efa: {}", want: "roll: securityGroups, efa"},
-		"upgrade":              {from: `kubernetesVersion: "1.32"`, to: `kubernetesVersion: "1.33"`, want: "roll: kubernetesVersion"},
+		"upgrade":              {from: `kubernetesVersion: "1.32"`, to: `kubernetesVersion: "1.33"`, want: "roll: kubernetesVersion, image.release"},
 		"version unset":        {from: `kubernetesVersion: "1.32"`, want: "none"},
 		"version followed":     {from: `kubernetesVersion: "1.33"`, to: "kubernetesVersion: Cluster", want: "none", blind: "roll: kubernetesVersion"},
 		"release unset":        {from: "image: {release: 1.33.4-20261101}", want: "none"},
@@ -136,7 +136,7 @@ func TestAPoolsStatusSaysWhatRuns(t *testing.T) {
 	for _, tc := range []struct{ from, to, version, release, want string }{
 		{"", "image: {release: Latest}", "1.33", "1.33.4-20261101", "roll: image.release"},
 		{"", "image: {release: Latest}", "1.33", "1.33.5-20261201", "none"},
-		{"", "kubernetesVersion: Cluster", "1.32", "1.32.9-20261201", "roll: kubernetesVersion"},
+		{"", "kubernetesVersion: Cluster", "1.32", "1.32.9-20261201", "roll: kubernetesVersion, image.release"},
 		{"", "", "1.32", "1.32.1-20260101", "none"},
 		{"image: {name: nightly}", "image: {name: nightly}", "", "ami-01d", "none"},
 		{"image: {name: nightly}", "image: {name: nightly, release: Latest}", "", "ami-01d", "roll: image"},

@@ -1,16 +1,11 @@
 package preview
 
 import (
-	"bytes"
 	"cmp"
-	"maps"
-	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/equality"
-
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
-	"github.com/crossplane-contrib/nodepool/internal/naming"
+	"github.com/crossplane-contrib/nodepool/internal/change"
 	"github.com/crossplane-contrib/nodepool/internal/pool"
 )
 
@@ -20,17 +15,12 @@ type Field struct {
 	Verdict Verdict `json:"verdict"`
 }
 
-var everyCapability = []api.Capability{
-	api.AllowProxy, api.AllowTrustedCAs, api.AllowRegistryMirrors, api.AllowKubelet, api.AllowFiles,
-	api.AllowUnits, api.AllowScripts, api.AllowUserData, api.AllowSSHKeyName, api.AllowMetadataOptions,
-}
-
 // settled returns a pool as it runs. For a field that keeps what runs, that is
 // what its status says, or else what a new pool would get.
 func (s *side) settled() (*pool.Resolved, pool.Running, error) {
 	if s.class != nil {
 		// A pool that a tightened policy refuses keeps running.
-		s.class.Spec.Policy = api.Policy{Allow: everyCapability}
+		s.class.Spec.Policy = api.Policy{Allow: change.Capabilities()}
 	}
 	var reported pool.Running
 	status := &s.pool.Status
@@ -66,47 +56,22 @@ func runningOf(p *pool.Resolved, earlier pool.Running) pool.Running {
 	return running
 }
 
-// changedFields compares two pools. running is the first one's.
+// changedFields compares a settled pool, and what it runs, with another.
 func changedFields(from, to *pool.Resolved, running pool.Running) []Field {
+	group := running.Groups[0]
+	diff := change.Diff(change.Serving{
+		Group: group.Name, Shape: from.Shape, Revision: from.Target.Revision, Fingerprint: &from.Fingerprint,
+		// Where only the AMI knows its version, take it to be the control plane's.
+		KubernetesVersion: cmp.Or(group.KubernetesVersion, from.Sources.Class.Status.Cluster.Version),
+		Release:           group.Release, Pool: from,
+	}, to)
 	var fields []Field
-	add := func(verdict Verdict, differs bool, names ...string) {
-		for _, name := range names {
-			if differs && !slices.ContainsFunc(fields, func(f Field) bool { return f.Name == name }) {
-				fields = append(fields, Field{name, verdict})
-			}
-		}
+	for _, f := range diff.Fields {
+		fields = append(fields, Field{f.Name, verdicts[f.Effect]})
 	}
-	a, b, group := &from.Target, &to.Target, running.Groups[0]
-
-	add(Replace, true, naming.ShapeChanges(from.Shape, to.Shape)...)
-
-	inputs := pool.ChangedFields(from.Fingerprint, to.Fingerprint)
-	if len(inputs) == 0 {
-		inputs = []string{"revision"} // A fingerprint is short enough to miss a change.
-	}
-	add(Roll, a.Revision != b.Revision, inputs...)
-	if !to.Boot.SelfJoin && !from.Boot.SelfJoin {
-		add(Roll, b.KubernetesVersion != "" && b.KubernetesVersion != group.KubernetesVersion, "kubernetesVersion")
-		add(Roll, b.Release != "" && b.Release != group.Release, "image.release")
-	}
-
-	add(InPlace, from.Scaling.Min != to.Scaling.Min, "size.min")
-	add(InPlace, from.Scaling.Max != to.Scaling.Max, "size.max")
-	add(InPlace, !maps.Equal(a.Labels, b.Labels), "labels")
-	add(InPlace, !slices.Equal(a.Taints, b.Taints), "taints")
-	add(InPlace, a.Repair != b.Repair, "repair")
-	add(InPlace, a.Pace.MaxUnavailable != b.Pace.MaxUnavailable || a.Pace.MaxUnavailablePercent != b.Pace.MaxUnavailablePercent, "rollout.maxUnavailable")
-	add(InPlace, a.Pace.Minimal != b.Pace.Minimal, "rollout.strategy")
-	add(InPlace, !bytes.Equal(from.Boot.UserData.Content, to.Boot.UserData.Content), "userData")
-
-	// These change what the provider may do later, and nothing about the group or its nodes.
-	add(None, from.Scaling.Initial != to.Scaling.Initial && from.Scaling.Min == to.Scaling.Min, "size.initial")
-	add(None, a.Gate.Paused != b.Gate.Paused, "rollout.paused")
-	add(None, !slices.Equal(a.Gate.MaintenanceWindows, b.Gate.MaintenanceWindows), "rollout.maintenanceWindows")
-	add(None, !equality.Semantic.DeepEqual(a.Gate.Override, b.Gate.Override), "rollout.override")
-	add(None, a.Gate.MaxConcurrent != b.Gate.MaxConcurrent, "class.rollout.maxConcurrent")
-	add(None, from.HistoryLimit != to.HistoryLimit, "revisionHistoryLimit")
-	add(None, from.Orphan != to.Orphan, "deletionPolicy")
-	add(None, from.ProviderConfig != to.ProviderConfig, "class.providerConfigRef")
 	return fields
+}
+
+var verdicts = map[change.Effect]Verdict{
+	change.Nothing: None, change.Control: None, change.InPlace: InPlace, change.Roll: Roll, change.Replace: Replace,
 }

@@ -2,6 +2,9 @@ package fields_test
 
 import (
 	"strings"
+
+	"github.com/crossplane-contrib/nodepool/internal/pool"
+	"github.com/crossplane-contrib/nodepool/internal/pool/pooltest"
 )
 
 // An edit is a patch to a spec in which <a|b> is a before the edit, and b after.
@@ -16,6 +19,20 @@ func (e edit) side(after bool) string {
 		return head + b + tail
 	}
 	return head + a + tail
+}
+
+// Content that a node could run.
+const (
+	script = `"#!/bin/sh\n"`
+	unit   = `"[Unit]\nDescription=a"`
+)
+
+// content adds to pooltest's Secret what only these edits read.
+func content() pool.Content {
+	all := pooltest.Content()
+	secret := all[pool.Ref{Kind: pool.KindSecret, Name: "app"}]
+	secret["unit-a"], secret["unit-b"] = []byte("[Unit]\nDescription=a"), []byte("[Unit]\nDescription=b")
+	return all
 }
 
 var windowEdits = map[string]edit{
@@ -81,20 +98,22 @@ func poolEdits() map[string]edit {
 		"node.files.path":                "node: {files: [{path: /<a|b>, content: a}]}",
 		"node.files.mode":                "node: {files: [{path: /a, content: a<|, mode: '0600'>}]}",
 		"node.files.contentBase64":       "node: {files: [{path: /a, contentBase64: <AAAA|BBBB>}]}",
-		"node.units.name":                "node: {units: [{name: <a|b>.service, content: a}]}",
+		"node.units.name":                "node: {units: [{name: <a|b>.service, content: " + unit + "}]}",
+		"node.units.content":             `node: {units: [{name: a.service, content: "[Unit]\nDescription=<a|b>"}]}`,
+		"node.units.contentFrom":         "node: {units: [{name: a.service, contentFrom: {secretKeyRef: {name: app, key: unit-<a|b>}}}]}",
 		"node.scripts.name":              "node: {scripts: [{name: <a|b>, content: a}]}",
 		"node.scripts.phase":             "node: {scripts: [{name: a, content: a<|, phase: PostJoin>}]}",
 
-		"userData.mode":     "image: {name: golden}, userData: {content: a<|, mode: Replace>}",
+		"userData.mode":     "image: {name: golden}, userData: {content: " + script + "<|, mode: Replace>}",
 		"userData.storage":  "<|userData: {storage: S3}>",
-		"userData.onChange": "userData: {content: a<|, onChange: NewNodesOnly>}",
+		"userData.onChange": "userData: {content: " + script + "<|, onChange: NewNodesOnly>}",
 	}
 	within := func(around, inner string) edit { return edit(strings.Replace(around, "%", inner, 1)) }
 	for field, around := range map[string]string{
-		"node.files": "node: {files: [{path: /a, %}]}", "node.units": "node: {units: [{name: a.service, %}]}",
+		"node.files":   "node: {files: [{path: /a, %}]}",
 		"node.scripts": "node: {scripts: [{name: a, %}]}", "userData": "userData: {%}",
 	} {
-		edits[field+".content"] = within(around, "content: <a|b>")
+		edits[field+".content"] = within(around, `content: "#!/bin/sh\necho <a|b>"`)
 		edits[field+".contentFrom"] = within(around, "contentFrom: {secretKeyRef: {name: app, key: <script|other>}}")
 	}
 	for volume, around := range map[string]string{

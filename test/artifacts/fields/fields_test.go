@@ -1,7 +1,9 @@
-// Package fields_test holds docs/fields.md to the API and to the code.
+// Package fields_test holds the table of fields, and so docs/fields.md, to the API,
+// to what the function composes, and to what the preview says.
 package fields_test
 
 import (
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -12,6 +14,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/internal/change"
+	"github.com/crossplane-contrib/nodepool/internal/cli/manifest"
+	"github.com/crossplane-contrib/nodepool/internal/cli/preview"
 	"github.com/crossplane-contrib/nodepool/internal/compose"
 	"github.com/crossplane-contrib/nodepool/internal/compose/composetest"
 	"github.com/crossplane-contrib/nodepool/internal/pool"
@@ -20,30 +25,47 @@ import (
 	"github.com/crossplane-contrib/nodepool/test/harness/tool"
 )
 
+const (
+	poolSchema  = "apis/nodepool/definition.yaml"
+	classSchema = "package/provider/crds/nodepool.crossplane.io_nodepoolclasses.yaml"
+)
+
 func TestEveryFieldDoesWhatTheTableSays(t *testing.T) {
-	pools, classes := table(t, api.NodePoolKind), table(t, api.NodePoolClassKind)
 	ofPools, ofClasses := poolEdits(), classEdits()
-	for field, immutable := range fields(t, "apis/nodepool/definition.yaml") {
+	for field, immutable := range fields(t, poolSchema) {
 		t.Run("pool/"+field, func(t *testing.T) {
-			check(t, pools.claim(t, field), immutable, ofPools[field], func(patch, other string) pool.Inputs {
+			check(t, row(t, field).Summary(), immutable, ofPools[field], func(patch, other string) pool.Inputs {
 				return pool.Inputs{Class: pooltest.Class(), Pool: pooltest.Pool(patch, other)}
 			})
 		})
 	}
-	for field, immutable := range fields(t, "package/provider/crds/nodepool.crossplane.io_nodepoolclasses.yaml") {
+	for field, immutable := range fields(t, classSchema) {
 		if strings.HasSuffix(field, ".contentFrom") {
 			continue // A class may not use it.
 		}
 		t.Run("class/"+field, func(t *testing.T) {
-			claim := classes.claim(t, field)
-			if claim == asInAPool {
-				claim = pools.claim(t, strings.TrimPrefix(field, "defaults."))
+			f := row(t, change.ClassPrefix+field)
+			if f.Effect == change.AsInAPool {
+				f = row(t, strings.TrimPrefix(field, "defaults."))
 			}
-			check(t, claim, immutable, ofClasses[field], func(patch, other string) pool.Inputs {
+			check(t, f.Summary(), immutable, ofClasses[field], func(patch, other string) pool.Inputs {
 				class, spec, _ := strings.Cut(patch, "&")
 				return pool.Inputs{Class: pooltest.Class("spec: {" + class + "}"), Pool: pooltest.Pool(spec, other)}
 			})
 		})
+	}
+}
+
+func TestEveryRowIsOfAField(t *testing.T) {
+	leaves := slices.Collect(maps.Keys(fields(t, poolSchema)))
+	for field := range fields(t, classSchema) {
+		leaves = append(leaves, change.ClassPrefix+field)
+	}
+	for _, f := range change.Fields {
+		covers := func(leaf string) bool { return strings.HasPrefix(leaf+".", f.Path+".") }
+		if !slices.ContainsFunc(leaves, covers) && !strings.HasPrefix(f.Path, "class.status.") {
+			t.Errorf("the API has no field %s", f.Path)
+		}
 	}
 }
 
@@ -52,7 +74,7 @@ func check(t *testing.T, claim string, immutable bool, e edit, inputs func(patch
 	got := "refused"
 	if !immutable {
 		if e == "" {
-			t.Fatal("there is no edit of this field to try")
+			t.Fatal("there is no edit of this field to try: add one to edits_test.go")
 		}
 		got = effect(t, inputs(e.side(false), ""), inputs(e.side(true), ""))
 	}
@@ -62,67 +84,82 @@ func check(t *testing.T, claim string, immutable bool, e edit, inputs func(patch
 		}
 	}
 	if got != claim {
-		t.Errorf("docs/fields.md says %q, but the effect is %q", claim, got)
+		t.Errorf("the table says %q, but the effect is %q", claim, got)
 	}
 }
 
 func effect(t *testing.T, before, after pool.Inputs) string {
 	t.Helper()
-	render := func(*pool.Boot) (userdata.UserData, error) { return userdata.UserData{}, nil }
-	req := compose.Request{Pool: before.Pool, Class: before.Class, Content: pooltest.Content()}
-	was, err := composetest.Settle(&req, render)
+	req := compose.Request{Pool: before.Pool, Class: before.Class, Content: content()}
+	was, err := composetest.Settle(&req, userdata.Render)
 	if err != nil {
 		t.Fatal(err)
 	}
+	previewed := previewOf(req.Pool, req.Class, after)
 	req.Pool, req.Class = after.Pool, after.Class
-	is, err := compose.Compose(req, render)
+	is, err := compose.Compose(req, userdata.Render)
 	if err != nil {
 		t.Fatal(err)
 	}
-	// The provider reads the initial size only when it creates a group.
-	is.Resources.Groups[0].Spec.ForProvider.Scaling.Initial = was.Resources.Groups[0].Spec.ForProvider.Scaling.Initial
-	switch change := is.Status.PendingChange; {
-	case change != nil:
-		return strings.ToLower(string(change.Action))
-	case equality.Semantic.DeepEqual(was.Resources, is.Resources):
-		return "nothing"
-	default:
-		return "in place"
+	effect, fields := composedEffect(was, is)
+	verdict := preview.Verdict(strings.ReplaceAll(effect.String(), " ", "-"))
+	if effect < change.InPlace {
+		verdict = preview.None
 	}
-}
-
-const asInAPool = "as in a pool"
-
-type row struct{ effect, notes string }
-
-type rows map[string]row
-
-func table(t *testing.T, kind string) rows {
-	t.Helper()
-	_, section, _ := strings.Cut(string(read(t, "docs/fields.md")), "\n## "+kind+"\n")
-	section, _, _ = strings.Cut(section, "\n## ")
-	all := rows{}
-	for line := range strings.Lines(section) {
-		if cells := strings.Split(line, "|"); strings.HasPrefix(line, "| `") {
-			all[strings.Trim(cells[1], " `")] = row{strings.TrimSpace(cells[2]), cells[3]}
+	var disruptive []string
+	for _, f := range previewed.Fields {
+		if f.Verdict.AtLeast(preview.Roll) {
+			disruptive = append(disruptive, f.Name)
 		}
 	}
-	return all
+	if previewed.Verdict != verdict || !slices.Equal(fields, disruptive) || (effect == change.Control && len(previewed.Fields) == 0) {
+		t.Errorf("the function's effect is %s %v, but the preview says %s %v", effect, fields, previewed.Verdict, previewed.Fields)
+	}
+	return effect.String()
 }
 
-// claim returns the effect in a field's own row, or in that of a parent that names it.
-func (all rows) claim(t *testing.T, field string) string {
+// composedEffect returns what a composition does after another, and the fields of its pending change.
+func composedEffect(was, is compose.Result) (change.Effect, []string) {
+	if pending := is.Status.PendingChange; pending != nil {
+		return map[api.ChangeAction]change.Effect{api.ActionRoll: change.Roll, api.ActionReplace: change.Replace}[pending.Action], pending.Fields
+	}
+	before, after := &was.Resources.Groups[0].Spec.ForProvider, &is.Resources.Groups[0].Spec.ForProvider
+	after.Scaling.Initial = before.Scaling.Initial // The provider reads it only when it creates a group.
+	if equality.Semantic.DeepEqual(was.Resources, is.Resources) {
+		return change.Nothing, nil
+	}
+	after.Target.Gate = before.Target.Gate
+	if equality.Semantic.DeepEqual(before, after) {
+		return change.Control, nil
+	}
+	return change.InPlace, nil
+}
+
+// previewOf returns what nodepool diff says of an edit of a pool that runs.
+func previewOf(running *api.NodePool, class *api.NodePoolClass, after pool.Inputs) preview.Change {
+	set := func(p *api.NodePool, class *api.NodePoolClass) *manifest.Set {
+		s := &manifest.Set{Content: map[string]pool.Content{p.Namespace: content()}}
+		s.AddClass(class)
+		s.AddPool(p)
+		return s
+	}
+	return preview.Diff(set(running, class), set(after.Pool, after.Class), preview.Options{}).Pools[0]
+}
+
+// row returns a field's own row, or that of a parent whose notes name it.
+func row(t *testing.T, field string) *change.Field {
 	t.Helper()
 	path := strings.Split(field, ".")
 	for n := len(path); n > 0; n-- {
-		r, found := all[strings.Join(path[:n], ".")]
-		unnamed := slices.ContainsFunc(path[n:], func(name string) bool { return !strings.Contains(r.notes, "`"+name+"`") })
-		if found && (!unnamed || r.effect == asInAPool) {
-			return r.effect
+		for _, f := range change.Fields {
+			unnamed := slices.ContainsFunc(path[n:], func(name string) bool { return !strings.Contains(f.Notes, "`"+name+"`") })
+			if f.Path == strings.Join(path[:n], ".") && (!unnamed || f.Effect == change.AsInAPool) {
+				return f
+			}
 		}
 	}
-	t.Fatalf("docs/fields.md lacks %s", field)
-	return ""
+	t.Fatalf("internal/change/table.go has no row for %s", field)
+	return nil
 }
 
 // fields lists the leaves of a schema's spec, and whether each is immutable.

@@ -1,4 +1,4 @@
-package pool_test
+package change_test
 
 import (
 	"maps"
@@ -9,9 +9,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"sigs.k8s.io/yaml"
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/internal/change"
 	"github.com/crossplane-contrib/nodepool/internal/naming"
 	"github.com/crossplane-contrib/nodepool/internal/pool"
 	"github.com/crossplane-contrib/nodepool/internal/pool/pooltest"
@@ -28,6 +31,27 @@ func read[T any](t *testing.T, file string) map[string]T {
 		t.Fatal(err)
 	}
 	return entries
+}
+
+func resolve(t *testing.T, in pool.Inputs) *pool.Resolved {
+	t.Helper()
+	p, err := pool.Resolve(in)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return p
+}
+
+func equal[T any](t *testing.T, what string, want, got T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
+		t.Errorf("%s: -want +got:\n%s", what, diff)
+	}
+}
+
+func revision(p *pool.Resolved) string {
+	digest, _ := change.Digest(p)
+	return digest
 }
 
 // stored is what AWS knows a pool by.
@@ -55,12 +79,27 @@ func TestDigestsArePinned(t *testing.T) {
 	}
 }
 
+// If this fails, the next roll of such a pool would be blamed on its class.
+func TestTheClassesShareIsPinned(t *testing.T) {
+	for name, c := range read[struct{ Class, Pool, Fingerprint string }](t, "testdata/classes.yaml") {
+		equal(t, name, c.Fingerprint, resolve(t, pooltest.Inputs(c.Class, c.Pool)).Fingerprint)
+	}
+}
+
 func TestTheCorpusCoversEveryInput(t *testing.T) {
-	p := resolve(t, pooltest.Inputs("", read[string](t, "testdata/corpus.yaml")["everything"]))
-	equal(t, "inputs", pool.InputFields(), pool.ChangedFields("", p.Fingerprint))
-	// The API allows 136 characters, which is what a description has left.
-	if longest := len(p.Fingerprint + "@1.100"); longest > 136 {
-		t.Errorf("a fingerprint can have %d characters", longest)
+	covered := map[string]bool{}
+	for _, spec := range read[string](t, "testdata/corpus.yaml") {
+		p := resolve(t, pooltest.Inputs("", spec))
+		blank := serving(p)
+		blank.Revision, blank.Fingerprint = "", new("")
+		for _, f := range change.Diff(blank, p).Fields {
+			covered[f.Name] = true
+		}
+	}
+	for _, name := range change.Inputs() {
+		if !covered[name] {
+			t.Errorf("no pool in testdata/corpus.yaml sets %s: add one, and pin it", name)
+		}
 	}
 }
 
@@ -178,12 +217,12 @@ func TestEveryFieldOfARevisionIsInItsDigest(t *testing.T) {
 		}
 		was := reflect.ValueOf(v.Interface())
 		v.Set(reflect.ValueOf(other).Convert(v.Type()))
-		if pool.Digest(p) == p.Target.Revision {
-			t.Errorf("%s does not change the digest: add an input that writes nothing for its default, or say why not", path)
+		if revision(p) == p.Target.Revision {
+			t.Errorf("%s does not change the digest: give its row a digest that writes nothing for its default, or say why not", path)
 		}
 		v.Set(was)
 	}
-	equal(t, "digest", p.Target.Revision, pool.Digest(p))
+	equal(t, "digest", p.Target.Revision, revision(p))
 	visit("Machine", reflect.ValueOf(&p.Machine).Elem())
 	visit("Boot", reflect.ValueOf(&p.Boot).Elem())
 }

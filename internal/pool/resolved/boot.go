@@ -1,22 +1,13 @@
-package pool
+package resolved
 
 import (
 	"cmp"
 	"encoding/json"
-	"net/netip"
+	"strings"
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/ami"
 	"github.com/crossplane-contrib/nodepool/internal/naming"
-)
-
-// MaxPayload is the most bytes that a payload, or all of its content, may have.
-const MaxPayload = 512 << 10
-
-// Architectures, as EC2 names them.
-const (
-	ArchX86 = ami.X86
-	ArchARM = ami.ARM
 )
 
 // Boot is everything that user data is rendered from. The class's node block
@@ -100,6 +91,9 @@ type Origin struct {
 	Secret bool `json:"Secret"`
 }
 
+// FromClass reports whether the class's node block is the origin.
+func (o Origin) FromClass() bool { return strings.HasPrefix(o.Field, "class.") }
+
 // Proxy is an HTTP proxy, with URLs that are known to parse.
 type Proxy struct {
 	Origin
@@ -178,10 +172,27 @@ type UserData struct {
 	Rotating bool `json:"Rotating"`
 }
 
-// dnsAddress returns where EKS puts the cluster's DNS service in its range.
-func dnsAddress(services netip.Prefix) netip.Addr {
-	address := services.Masked().Addr().AsSlice()
-	address[len(address)-1] = 10
-	dns, _ := netip.AddrFromSlice(address)
-	return dns
+// A Piece is some content of a Boot.
+type Piece struct {
+	Origin
+
+	Size int
+}
+
+// Documents lists what users wrote as whole documents, their own user data first.
+func (b *Boot) Documents() []Piece {
+	pieces := []Piece{{b.UserData.Origin, len(b.UserData.Content)}}
+	for _, ca := range b.TrustedCAs {
+		pieces = append(pieces, Piece{ca.Origin, len(ca.PEM)})
+	}
+	for _, file := range b.Files {
+		pieces = append(pieces, Piece{file.Origin, len(file.Content)})
+	}
+	for _, unit := range b.Units {
+		pieces = append(pieces, Piece{unit.Origin, len(unit.Content)})
+	}
+	for _, script := range b.Scripts {
+		pieces = append(pieces, Piece{script.Origin, len(script.Content)})
+	}
+	return pieces
 }
