@@ -24,6 +24,29 @@ type NodePoolClassStatus struct {
 	// +listType=atomic
 	// +optional
 	Images []ImageFacts `json:"images,omitempty"`
+
+	// LeftBehind lists, by name, the first 50 node groups that a pool of this class
+	// made and that no NodeGroup on this control plane manages. A group that
+	// does not name its class is listed by every class of the cluster.
+	// +kubebuilder:validation:MaxItems=50
+	// +listType=atomic
+	// +optional
+	LeftBehind []LeftBehindGroup `json:"leftBehind,omitempty"`
+}
+
+// MaxLeftBehind bounds a class's list of groups, since every pool is handed its class.
+const MaxLeftBehind = 50
+
+// A LeftBehindGroup is a node group in EKS that has outlived its NodeGroup resource.
+type LeftBehindGroup struct {
+	// Name is the group's name in EKS.
+	Name string `json:"name"`
+
+	// Namespace is that of the pool that made it.
+	Namespace string `json:"namespace"`
+
+	// Pool is the name of the pool that made it.
+	Pool string `json:"pool"`
 }
 
 // ClusterFacts are what a node needs to join a cluster.
@@ -77,7 +100,8 @@ type ImageFacts struct {
 	// +optional
 	Release string `json:"release,omitempty"`
 
-	// ID is the AMI of one of the class's images.
+	// ID is the AMI of one of the class's images. It is unset while the image's
+	// ssmParameter has never been read.
 	// +optional
 	ID string `json:"id,omitempty"`
 

@@ -19,7 +19,7 @@ type statusCommand struct {
 }
 
 func (statusCommand) Help() string {
-	return `Shows each revision with its template version, object, nodes and why it is kept, and what a deletion waits for, also once the pool itself is gone.
+	return `Shows each revision with its template version, object, nodes and why it is kept, and what a deletion waits for, also once the pool itself is gone. It also shows node groups that were left behind in EKS, and how to take one back or delete it.
 
 Examples:
 

@@ -35,7 +35,7 @@ func serveCluster(t *testing.T, forbidden string) string {
 		byName := fields.ParseSelectorOrDie(r.URL.Query().Get("fieldSelector"))
 		list := unstructured.UnstructuredList{Object: map[string]any{"apiVersion": "v1", "kind": "List"}}
 		for _, o := range objects {
-			group, resource := "/apis/"+o.GetAPIVersion(), "/"+strings.ToLower(o.GetKind())+"s"
+			group, resource := "/apis/"+o.GetAPIVersion(), "/"+strings.Replace(strings.ToLower(o.GetKind())+"s", "classs", "classes", 1)
 			if (r.URL.Path == group+resource || r.URL.Path == group+"/namespaces/"+o.GetNamespace()+resource) &&
 				byLabel.Matches(labels.Set(o.GetLabels())) && byName.Matches(fields.Set{"metadata.name": o.GetName()}) {
 				list.Items = append(list.Items, o)
@@ -72,7 +72,11 @@ func TestStatusChoosesPools(t *testing.T) {
 		{args: "--context b", want: "old:Gone"},
 		{args: "old -n team-b", want: "old:Gone"},
 		{args: "old -A", want: "old:Gone"},
-		{args: "-A", want: "web:Present old:Gone"},
+		{args: "-A", want: "web:Present old:Gone kept:Gone+team-c-kept-1"},
+		{args: "-n team-c", want: "kept:Gone+team-c-kept-1"},
+		{args: "kept -A", want: "kept:Gone+team-c-kept-1"},
+		{args: "kept", status: 1},
+		{args: "-A", forbidden: "nodepoolclasses", want: "web:Present old:Gone", warns: true},
 		{args: "-n empty"},
 		{args: "old", status: 1},
 		{forbidden: "objects", want: "web:Present", warns: true},
@@ -86,6 +90,9 @@ func TestStatusChoosesPools(t *testing.T) {
 		var got []string
 		for _, p := range out.Pools {
 			got = append(got, p.Name+":"+string(p.State))
+			for _, g := range p.LeftBehind {
+				got[len(got)-1] += "+" + g.Name
+			}
 		}
 		if status != tc.status || strings.Join(got, " ") != tc.want || strings.HasPrefix(stderr, "warning") != tc.warns {
 			t.Errorf("%+v: got %v, exit status %d, %s", tc, got, status, stderr)

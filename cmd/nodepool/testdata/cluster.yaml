@@ -46,3 +46,16 @@
     pool: {name: old, clusterName: prod, storage: {bucket: data}}
     forProvider: {revision: dddddddddddddddddddd}
   status: {conditions: [{type: Ready, status: "False", reason: DeletionBlocked, message: an instance can still boot from it}]}
+- apiVersion: nodepool.crossplane.io/v1alpha1
+  kind: NodePoolClass
+  metadata: {name: default}
+  spec: &cluster {region: eu-west-1, clusterName: prod}
+  status:
+    leftBehind:
+      - {name: team-a-web-1, namespace: team-a, pool: web} # taken back since
+      - &kept {name: team-c-kept-1, namespace: team-c, pool: kept}
+- apiVersion: nodepool.crossplane.io/v1alpha1
+  kind: NodePoolClass
+  metadata: {name: gpu}
+  spec: *cluster
+  status: {leftBehind: [*kept]}

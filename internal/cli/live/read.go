@@ -41,11 +41,13 @@ type Snapshot struct {
 	Templates []mr.LaunchTemplate
 	Groups    []mr.NodeGroup
 	Objects   []mr.Object
-	// Warnings name the kinds that the user may not list.
+	// LeftBehind are the pools' groups that have no managed resource.
+	LeftBehind []LeftGroup
+	// Warnings say what may be missing, such as a kind that the user may not list.
 	Warnings []string
 }
 
-// Read lists pools and their managed resources. It reads no Secret.
+// Read lists pools, their managed resources and what they left behind. It reads no Secret.
 func Read(ctx context.Context, q Query) (*Snapshot, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = q.Kubeconfig
@@ -101,7 +103,7 @@ func (s *Snapshot) fill(ctx context.Context, client dynamic.Interface, name stri
 			return fmt.Errorf("cannot list managed resources: %w", err)
 		}
 	}
-	return nil
+	return s.fillLeftBehind(ctx, client, name)
 }
 
 func list[T any](ctx context.Context, from dynamic.ResourceInterface, opts metav1.ListOptions, into *[]T) error {

@@ -23,7 +23,7 @@ type State string
 const (
 	Present  State = "Present"
 	Deleting State = "Deleting"
-	// Gone means that only managed resources are left.
+	// Gone means that only managed resources, or groups in EKS, are left.
 	Gone State = "Gone"
 )
 
@@ -51,6 +51,8 @@ type Summary struct {
 	Groups    []Group    `json:"nodeGroups,omitempty"`
 	// Deletions are the managed resources that are on their way out.
 	Deletions []Deletion `json:"deletions,omitempty"`
+	// LeftBehind are the groups in EKS that have no managed resource.
+	LeftBehind []LeftGroup `json:"leftBehind,omitempty"`
 }
 
 // A Revision is one version of a pool's template, with what belongs to it.
@@ -112,6 +114,9 @@ func Summarise(s *Snapshot) []*Summary {
 	}
 	for i := range s.Groups {
 		pools.of(mr.NodeGroupKind, &s.Groups[i]).addGroup(&s.Groups[i])
+	}
+	for _, g := range s.LeftBehind {
+		pools.named(g.Namespace, g.Pool).addLeftBehind(g)
 	}
 	return slices.SortedFunc(maps.Values(pools), func(a, b *Summary) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))

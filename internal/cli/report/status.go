@@ -16,7 +16,7 @@ import (
 func StatusText(pools []*live.Summary) string {
 	paragraphs := make([]string, len(pools))
 	for i, p := range pools {
-		paragraphs[i] = headline(p) + table(facts(p)) + table(conditions(p)) + table(revisions(p)) + table(deletions(p))
+		paragraphs[i] = headline(p) + table(facts(p)) + table(conditions(p)) + table(revisions(p)) + table(deletions(p)) + leftBehind(p)
 	}
 	return strings.Join(paragraphs, "\n")
 }
@@ -97,6 +97,17 @@ func deletions(p *live.Summary) [][]string {
 		rows = append(rows, []string{d.Kind + "/" + d.Name, d.Reason, d.Message})
 	}
 	return headed(rows, "BEING DELETED", "REASON", "MESSAGE")
+}
+
+func leftBehind(p *live.Summary) string {
+	var text strings.Builder
+	for _, g := range p.LeftBehind {
+		fmt.Fprintf(&text, "\n  Left behind: node group %s is in cluster %s, and nothing on this control plane manages it.\n", g.Name, g.Cluster)
+		fmt.Fprintf(&text, "    To take it back, apply pool %s/%s as it was when it made the group. No node is replaced.\n", g.Namespace, g.Pool)
+		fmt.Fprintln(&text, "    To delete it and its nodes, unless another control plane has the pool now:")
+		fmt.Fprintf(&text, "      aws eks delete-nodegroup --region %s --cluster-name %s --nodegroup-name %s\n", g.Region, g.Cluster, g.Name)
+	}
+	return text.String()
 }
 
 func when(condition bool, text string) string {

@@ -1266,7 +1266,9 @@ spec:
                       description: 'Architecture is that AMI''s: x86_64 or arm64.'
                       type: string
                     id:
-                      description: ID is the AMI of one of the class's images.
+                      description: |-
+                        ID is the AMI of one of the class's images. It is unset while the image's
+                        ssmParameter has never been read.
                       type: string
                     kubernetesVersion:
                       description: |-
@@ -1291,6 +1293,32 @@ spec:
                   required:
                   - name
                   type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              leftBehind:
+                description: |-
+                  LeftBehind lists, by name, the first 50 node groups that a pool of this class
+                  made and that no NodeGroup on this control plane manages. A group that
+                  does not name its class is listed by every class of the cluster.
+                items:
+                  description: A LeftBehindGroup is a node group in EKS that has outlived
+                    its NodeGroup resource.
+                  properties:
+                    name:
+                      description: Name is the group's name in EKS.
+                      type: string
+                    namespace:
+                      description: Namespace is that of the pool that made it.
+                      type: string
+                    pool:
+                      description: Pool is the name of the pool that made it.
+                      type: string
+                  required:
+                  - name
+                  - namespace
+                  - pool
+                  type: object
+                maxItems: 50
                 type: array
                 x-kubernetes-list-type: atomic
               observedGeneration:

@@ -1,20 +1,19 @@
 // Package class reads from AWS, once for all of a class's pools, what they need
-// to know of the cluster and its images.
+// to know of the cluster and its images, and which groups were left behind.
 package class
 
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
-	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	cr "sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
@@ -25,7 +24,11 @@ import (
 	"github.com/crossplane-contrib/nodepool/internal/provider/reconcile"
 )
 
-const timeout = 2 * time.Minute
+const (
+	timeout = 2 * time.Minute
+	// awsTimeout leaves time to say in the status that AWS did not answer.
+	awsTimeout = timeout - 15*time.Second
+)
 
 // A Reconciler reconciles NodePoolClasses.
 type Reconciler struct {
@@ -36,8 +39,12 @@ type Reconciler struct {
 }
 
 type memory struct {
-	trouble reconcile.Trouble
-	swept   time.Time
+	uid types.UID
+	// troubles has the steps that failed last time.
+	troubles map[string]*trouble
+	// othersGroups names the groups that are known to be another class's, or not ours at all.
+	othersGroups map[string]bool
+	swept        time.Time
 }
 
 // NewReconciler returns the reconciler of NodePoolClasses.
@@ -60,11 +67,14 @@ func (r *Reconciler) Reconcile(ctx context.Context, req cr.Request) (cr.Result, 
 	}
 
 	stored := class.Status.DeepCopy()
-	wait := r.refresh(ctx, class)
+	wait, err := r.refresh(ctx, class)
+	if err != nil {
+		return cr.Result{}, err
+	}
 	if user != "" {
 		// Starting from what is stored keeps the condition's time.
 		class.Status.SetConditions(stored.GetCondition(api.TypeDegraded))
-		set(class, api.TypeDegraded, true, api.ReasonInUse, "The class is being deleted, and stays until its pools have gone, such as "+user)
+		set(class, api.TypeDegraded, true, api.ReasonInUse, inUseMessage(class, user))
 	}
 	if equality.Semantic.DeepEqual(stored, &class.Status) {
 		return settle(wait, nil)
@@ -87,76 +97,69 @@ func settle(wait time.Duration, err error) (cr.Result, error) {
 	}
 }
 
-// guard keeps a class from being deleted while it is in use, and names a pool
-// that uses a class that is being deleted.
-func (r *Reconciler) guard(ctx context.Context, class *api.NodePoolClass) (user string, err error) {
-	if class.DeletionTimestamp == nil {
-		if controllerutil.AddFinalizer(class, reconcile.InUseFinalizer) {
-			err = r.Client.Update(ctx, class)
-		}
-		return "", err
+func (r *Reconciler) memoryOf(class *api.NodePoolClass) *memory {
+	remembered, _ := r.memories.Load(class.Name)
+	m, ok := remembered.(*memory)
+	if !ok || m.uid != class.UID {
+		m = &memory{uid: class.UID, othersGroups: map[string]bool{}}
+		r.memories.Store(class.Name, m)
 	}
-	for _, kind := range []string{mr.LaunchTemplateKind, mr.NodeGroupKind, mr.ObjectKind} {
-		list := &metav1.PartialObjectMetadataList{}
-		list.SetGroupVersionKind(mr.GroupVersion.WithKind(kind + "List"))
-		if err := r.Live.List(ctx, list, client.MatchingLabels{mr.LabelClass: class.Name}); err != nil {
-			return "", fmt.Errorf("cannot list the class's resources: %w", err)
-		}
-		if len(list.Items) > 0 {
-			return list.Items[0].Namespace + "/" + list.Items[0].Labels[mr.LabelPool], nil
-		}
-	}
-	if controllerutil.RemoveFinalizer(class, reconcile.InUseFinalizer) {
-		err = r.Client.Update(ctx, class)
-	}
-	return "", err
+	return m
 }
 
-// refresh fills in the status, and returns when to come back. After a failure
-// the last facts stay, so that pools go on working.
-func (r *Reconciler) refresh(ctx context.Context, class *api.NodePoolClass) time.Duration {
-	remembered, _ := r.memories.LoadOrStore(class.Name, &memory{})
-	m := remembered.(*memory) //nolint:forcetypeassert // Nothing else is stored.
-	identity := naming.InClass(&class.Spec, "", "")
+// refresh fills in the status, and returns when to come back.
+func (r *Reconciler) refresh(ctx context.Context, class *api.NodePoolClass) (time.Duration, error) {
+	ctx, cancel := context.WithTimeout(ctx, awsTimeout)
+	defer cancel()
+	m, identity := r.memoryOf(class), naming.InClass(&class.Spec, "", "")
 	leave := r.Locks.EnterClass(identity)
 	if leave == nil {
-		return reconcile.Jitter(time.Second, class.Name)
+		return reconcile.Jitter(time.Second, class.Name), nil
 	}
 	defer leave()
 
+	all := &mr.NodeGroupList{}
+	if err := r.Client.List(ctx, all, client.UnsafeDisableDeepCopy); err != nil {
+		return 0, fmt.Errorf("cannot list NodeGroups: %w", err)
+	}
 	conn, err := r.Connect(ctx, providerconfig.Of(class), identity)
-	if err == nil {
-		err = r.read(ctx, conn, class, identity)
-	}
-	if err != nil {
-		transient := aws.IsTransient(err)
-		wait, report := m.trouble.Again(r.Timing, err, transient)
-		if report {
-			set(class, xpv2.TypeReady, false, api.ReasonLookupFailed, aws.Stable(err).Error())
-			set(class, api.TypeDegraded, true, api.ReasonLookupFailed, aws.Stable(err).Error())
-		}
-		if !transient {
-			class.Status.ObservedGeneration = class.Generation
-		}
-		return reconcile.Jitter(wait, class.Name)
-	}
-	m.trouble, class.Status.ObservedGeneration = reconcile.Trouble{}, class.Generation
+	facts := &reading{class: class, identity: identity, conn: conn}
+	facts.groups = slices.DeleteFunc(slices.Clone(all.Items), func(g mr.NodeGroup) bool { return g.Labels[mr.LabelClass] != class.Name })
+	facts.passed(stepConnect, err)
+	facts.read(ctx)
 
-	if time.Since(m.swept) >= sweepInterval {
-		if done, err := r.sweep(ctx, conn, identity); err != nil {
-			m.swept = time.Now()
-			r.Recorder.Eventf(class, corev1.EventTypeWarning, "SweepFailed", "Cannot look for forgotten objects: %v", aws.Stable(err))
-		} else if done {
-			m.swept = time.Now()
+	// Until the cluster is known no pool can have composed its NodeGroup, so after a
+	// rebuild every group would look left behind.
+	poolsHadTheirTurn := class.Status.Cluster != nil
+	wait := m.publish(facts, r.Timing)
+	if facts.vpc != "" {
+		if poolsHadTheirTurn {
+			r.listLeftBehind(ctx, m, facts, all.Items)
 		}
+		r.sweepIfDue(ctx, m, facts)
 	}
-	return reconcile.Jitter(r.Poll, class.Name)
+	return reconcile.Jitter(wait, class.Name), nil
 }
 
-func set(class *api.NodePoolClass, t xpv2.ConditionType, holds bool, reason xpv2.ConditionReason, message string) {
-	c := xpv2.Condition{Type: t, Status: corev1.ConditionFalse, Reason: reason, Message: message, LastTransitionTime: metav1.Now(), ObservedGeneration: class.Generation}
-	if holds {
-		c.Status = corev1.ConditionTrue
+// listLeftBehind keeps the last list after a failure, since no pool depends on it.
+func (r *Reconciler) listLeftBehind(ctx context.Context, m *memory, facts *reading, resources []mr.NodeGroup) {
+	left, err := m.leftBehind(ctx, facts, resources)
+	if err != nil {
+		r.Log.Info("Cannot look for node groups that were left behind", "class", facts.class.Name, "error", aws.Stable(err))
+		return
 	}
-	class.Status.SetConditions(c)
+	facts.class.Status.LeftBehind = left
+}
+
+func (r *Reconciler) sweepIfDue(ctx context.Context, m *memory, facts *reading) {
+	if time.Since(m.swept) < sweepInterval {
+		return
+	}
+	done, err := r.sweep(ctx, facts.conn, facts.identity)
+	if err != nil {
+		r.Recorder.Eventf(facts.class, corev1.EventTypeWarning, "SweepFailed", "Cannot look for forgotten objects: %v", aws.Stable(err))
+	}
+	if done || err != nil {
+		m.swept = time.Now()
+	}
 }

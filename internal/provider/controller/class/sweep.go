@@ -8,6 +8,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
+	kerrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/naming"
 	"github.com/crossplane-contrib/nodepool/internal/provider/aws"
@@ -56,6 +61,17 @@ func (r *Reconciler) sweep(ctx context.Context, conn *aws.Client, cluster naming
 	return done, nil
 }
 
+// maySweep is false for a pool that this control plane has, but may not delete from: it
+// has yet to take it over, has lost it to another, or has been told to leave it alone.
+func (r *Reconciler) maySweep(ctx context.Context, identity naming.Identity) (bool, error) {
+	t := &mr.LaunchTemplate{}
+	if err := r.Live.Get(ctx, client.ObjectKey{Namespace: identity.Namespace, Name: identity.Name}, t); err != nil {
+		return kerrors.IsNotFound(err), client.IgnoreNotFound(err)
+	}
+	policy := managed.NewManagementPoliciesResolver(true, t.GetManagementPolicies())
+	return naming.Manages(t) && policy.ShouldDelete() && !meta.IsPaused(t), nil
+}
+
 func (r *Reconciler) sweepPool(ctx context.Context, conn *aws.Client, identity naming.Identity, listing []aws.ObjectVersion) (bool, error) {
 	memory, unlock := r.Locks.Pool(identity)
 	if memory == nil {
@@ -66,6 +82,9 @@ func (r *Reconciler) sweepPool(ctx context.Context, conn *aws.Client, identity n
 		return false, nil
 	}
 
+	if may, err := r.maySweep(ctx, identity); !may {
+		return err == nil, err
+	}
 	claimed, err := r.Claimed(ctx, identity)
 	if err != nil {
 		return false, err

@@ -20,11 +20,14 @@ import (
 // NewReconciler returns the reconciler of ClusterProviderConfigs.
 func NewReconciler(o *reconcile.Options) cr.Reconciler {
 	return cr.Func(func(ctx context.Context, req cr.Request) (cr.Result, error) {
-		err := guard(ctx, o, req)
-		if kerrors.IsConflict(err) {
+		switch waits, err := guard(ctx, o, req); {
+		case kerrors.IsConflict(err):
 			return cr.Result{RequeueAfter: reconcile.Soon}, nil
+		case waits:
+			return cr.Result{RequeueAfter: o.Poll}, nil // No watch tells of its CRD.
+		default:
+			return cr.Result{}, client.IgnoreNotFound(err)
 		}
-		return cr.Result{}, client.IgnoreNotFound(err)
 	})
 }
 
@@ -33,25 +36,31 @@ func Of(class *api.NodePoolClass) string {
 	return cmp.Or(class.Spec.ProviderConfigRef.Name, api.DefaultName)
 }
 
-func guard(ctx context.Context, o *reconcile.Options, req cr.Request) error {
+// guard reports whether a config that is being deleted has to wait for a class.
+func guard(ctx context.Context, o *reconcile.Options, req cr.Request) (waits bool, err error) {
 	config := &api.ClusterProviderConfig{}
 	if err := o.Client.Get(ctx, req.NamespacedName, config); err != nil {
-		return err
+		return false, err
 	}
 	if config.DeletionTimestamp == nil {
 		if controllerutil.AddFinalizer(config, reconcile.InUseFinalizer) {
-			return o.Client.Update(ctx, config)
+			err = o.Client.Update(ctx, config)
 		}
-		return nil
+		return false, err
 	}
 
-	classes := &api.NodePoolClassList{}
-	if err := o.Live.List(ctx, classes); err != nil {
-		return fmt.Errorf("cannot list NodePoolClasses: %w", err)
+	// Without a config nothing reaches AWS, so classes need not keep its CRD from going.
+	if !Uninstalling(ctx, o.Live, "clusterproviderconfigs") {
+		classes := &api.NodePoolClassList{}
+		if err := o.Live.List(ctx, classes); IgnoreNoKind(err) != nil {
+			return false, fmt.Errorf("cannot list NodePoolClasses: %w", err)
+		}
+		if slices.ContainsFunc(classes.Items, func(class api.NodePoolClass) bool { return Of(&class) == config.Name }) {
+			return true, nil
+		}
 	}
-	inUse := slices.ContainsFunc(classes.Items, func(class api.NodePoolClass) bool { return Of(&class) == config.Name })
-	if !inUse && controllerutil.RemoveFinalizer(config, reconcile.InUseFinalizer) {
-		return o.Client.Update(ctx, config)
+	if controllerutil.RemoveFinalizer(config, reconcile.InUseFinalizer) {
+		err = o.Client.Update(ctx, config)
 	}
-	return nil
+	return false, err
 }
