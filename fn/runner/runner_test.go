@@ -208,7 +208,7 @@ func TestAClaimBecomesAPoolOfItsOwnNamespace(t *testing.T) {
 		Observed: &fnv1.State{Composite: resource(t, `{kind: XNodePool,
   metadata: {uid: composite, labels: {app.kubernetes.io/instance: a}, annotations: {argocd.argoproj.io/tracking-id: a}},
   spec: {claimRef: {namespace: team-a, name: web}, compositionRef: {name: a}, `+spec+`}}`)},
-		RequiredResources: map[string]*fnv1.Resources{"NodePool/web": {}},
+		RequiredResources: map[string]*fnv1.Resources{"NodePool/web": {}, "NodePoolClaim/web": {}, "XNodePool/team-a/web": {}},
 	}
 	want := resource(t, "{apiVersion: nodepool.crossplane.io/v1alpha1, kind: NodePool, metadata: {namespace: team-a, name: web}, spec: {"+spec+"}}")
 	want.Ready = fnv1.Ready_READY_FALSE

@@ -1,6 +1,7 @@
 package compose
 
 import (
+	"errors"
 	"fmt"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
@@ -13,67 +14,101 @@ import (
 	"github.com/crossplane-contrib/nodepool/internal/pool"
 )
 
-// A Claim is the composite of a NodePoolClaim. It is composed of one NodePool,
+// A Claim is a NodePoolClaim, as one of its composites sees it. It becomes one NodePool,
 // of the claim's name and namespace, so every rule for pools holds for it too.
 type Claim struct {
 	// Name is the claim's.
 	Name types.NamespacedName
-	// UID is the composite's.
-	UID  types.UID
-	Spec api.NodePoolSpec
+	// Self is the composite that is being composed.
+	Self Composite
+	// Composed names the composites among Self's observed resources.
+	Composed []string
 	// Existing is the NodePool of that name, whoever made it, or nil.
 	Existing *api.NodePool
+	// SharedSpec is true if more than one field manager has set that pool's spec.
+	SharedSpec bool
+
+	// The rest is read only if NeedsBinding says so.
+
+	// Found is true if the claim exists.
+	Found bool
+	// Bound names the composite in the claim's resourceRef, if it has one.
+	Bound string
+	// Others are the claim's composites but Self.
+	Others []Composite
 }
 
-// A ClaimResult is a claim's pool, and that pool's status as the claim's own.
+// A ClaimResult is what one composite composes, and the pool's status as its own.
 type ClaimResult struct {
-	Pool   *api.NodePool
-	Status api.NodePoolStatus
-	Ready  bool
+	// Pool is nil if another composite keeps it.
+	Pool *api.NodePool
+	// Composites are the claim's earlier composites that this one is to own.
+	Composites []metav1.PartialObjectMetadata
+	Status     api.NodePoolStatus
+	Ready      bool
 }
 
-// ComposeClaim returns a claim's pool. With an error, which is a pool.Faults,
-// only the result's conditions count.
+// ComposeClaim returns what one of a claim's composites is made of. With an error only
+// the result's conditions count, and nothing may be changed.
 func ComposeClaim(c Claim) (ClaimResult, error) { //nolint:revive // Compose is taken, by pools.
 	var faults pool.Faults
 	if c.Name.Namespace == "" {
 		faults.Add("spec.claimRef", "an XNodePool exists only for a claim: create a NodePoolClaim, or a NodePool")
 	}
 	// Crossplane would take over a pool that nothing controls, and delete it with the claim.
-	if c.Existing != nil && !metav1.IsControlledBy(c.Existing, &metav1.ObjectMeta{UID: c.UID}) {
+	if c.nameTaken() {
 		faults.Add("metadata.name", "there is already a NodePool %s: choose another name", c.Name)
 	}
 	if len(faults) > 0 {
 		return ClaimResult{Status: api.NodePoolStatus{Conditions: invalidConditions(Resources{}, faults)}}, faults
 	}
 
-	result := ClaimResult{Pool: &api.NodePool{
-		TypeMeta:   metav1.TypeMeta{APIVersion: api.GroupVersion.String(), Kind: api.NodePoolKind},
-		ObjectMeta: metav1.ObjectMeta{Name: c.Name.Name, Namespace: c.Name.Namespace},
-		Spec:       c.Spec,
-	}}
-	waiting := progressing(api.ReasonPreparing, fmt.Sprintf("waiting for NodePool %s", c.Name))
+	bound, keeper, why := c.roles()
+	if why != "" {
+		return ClaimResult{Status: api.NodePoolStatus{Conditions: preparing(why)}}, errors.New(why)
+	}
+	result := ClaimResult{Composites: c.composites(bound, keeper)}
+	if keeper.UID == c.Self.UID {
+		result.Pool = &api.NodePool{
+			TypeMeta:   metav1.TypeMeta{APIVersion: api.GroupVersion.String(), Kind: api.NodePoolKind},
+			ObjectMeta: metav1.ObjectMeta{Name: c.Name.Name, Namespace: c.Name.Namespace},
+			Spec:       bound.Spec,
+		}
+	}
+	result.Status, result.Ready = c.mirror(&bound.Spec)
+	return result, nil
+}
+
+func preparing(why string) []xpv2.Condition {
+	return []xpv2.Condition{valid(), progressing(api.ReasonPreparing, why), degraded(Resources{})}
+}
+
+// mirror returns the pool's status, with its conditions once they describe a spec.
+func (c *Claim) mirror(spec *api.NodePoolSpec) (status api.NodePoolStatus, ready bool) {
+	waiting := fmt.Sprintf("waiting for NodePool %s", c.Name)
 	if c.Existing == nil {
-		result.Status.Conditions = []xpv2.Condition{valid(), waiting, degraded(Resources{})}
-		return result, nil
+		return api.NodePoolStatus{Conditions: preparing(waiting)}, false
 	}
-
 	reported := xpv2.ConditionedStatus{Conditions: c.Existing.Status.Conditions}
-	result.Status, result.Ready = c.Existing.Status, reported.GetCondition(xpv2.TypeReady).Status == corev1.ConditionTrue
-	result.Status.Conditions = []xpv2.Condition{valid(), waiting, degraded(Resources{})}
-
-	if !c.Existing.Current() || !equality.Semantic.DeepEqual(c.Existing.Spec, c.Spec) {
-		return result, nil
+	status, ready = c.Existing.Status, reported.GetCondition(xpv2.TypeReady).Status == corev1.ConditionTrue
+	applied := equality.Semantic.DeepEqual(&c.Existing.Spec, spec)
+	if !applied && c.SharedSpec {
+		waiting += ". Something else has also written its spec, as a restore does: if this lasts, remove from the NodePool the fields that the claim no longer has"
 	}
-	for i, own := range result.Status.Conditions {
+	status.Conditions = preparing(waiting)
+	if !applied || !c.Existing.Current() {
+		return status, ready
+	}
+
+	for i, own := range status.Conditions {
 		if theirs := reported.GetCondition(own.Type); theirs.Reason != "" {
-			result.Status.Conditions[i] = theirs
+			status.Conditions[i] = theirs
 		}
 	}
 	// A claim's own Synced says nothing of its pool's.
 	explained := reported.GetCondition(api.TypeValid).Status == corev1.ConditionFalse || reported.GetCondition(api.TypeDegraded).Status == corev1.ConditionTrue
 	if synced := reported.GetCondition(xpv2.TypeSynced); synced.Reason == xpv2.ReasonReconcileError && !explained {
-		result.Status.Conditions[2] = condition(api.TypeDegraded, true, synced.Reason, synced.Message)
+		status.Conditions[2] = condition(api.TypeDegraded, true, synced.Reason, synced.Message)
 	}
-	return result, nil
+	return status, ready
 }

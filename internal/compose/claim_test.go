@@ -24,7 +24,7 @@ func TestComposeClaim(t *testing.T) {
 	}{
 		"Settled":      {func(*compose.Claim) {}, outcome{"Valid Settled Healthy", true, false}},
 		"New":          {func(c *compose.Claim) { c.Existing = nil }, outcome{"Valid Preparing Healthy", false, false}},
-		"Edited":       {func(c *compose.Claim) { c.Spec.MaxPods = 9 }, outcome{"Valid Preparing Healthy", true, false}},
+		"Edited":       {func(c *compose.Claim) { c.Self.Spec.MaxPods = 9 }, outcome{"Valid Preparing Healthy", true, false}},
 		"StaleStatus":  {func(c *compose.Claim) { c.Existing.Generation++ }, outcome{"Valid Preparing Healthy", true, false}},
 		"PoolUnsynced": {func(c *compose.Claim) { c.Existing.Status.Conditions[4] = unsynced }, outcome{"Valid Settled ReconcileError", true, false}},
 		"PoolInvalid": {func(c *compose.Claim) {
@@ -40,14 +40,15 @@ func TestComposeClaim(t *testing.T) {
 			w.Pool.Generation, w.Pool.OwnerReferences = 3, []metav1.OwnerReference{{UID: "composite", Controller: new(true)}}
 			// Only Crossplane's own conditions have a generation.
 			w.Pool.Status.Conditions = append(w.Pool.Status.Conditions, xpv2.Available().WithObservedGeneration(3), xpv2.ReconcileSuccess().WithObservedGeneration(3))
-			claim := compose.Claim{Name: types.NamespacedName{Namespace: "team-a", Name: "web"}, UID: "composite", Spec: w.Pool.Spec, Existing: w.Pool}
+			claim := compose.Claim{Name: types.NamespacedName{Namespace: "team-a", Name: "web"}, Existing: w.Pool}
+			claim.Self.UID, claim.Self.Spec = "composite", w.Pool.Spec
 			c.edit(&claim)
 
 			got, err := compose.ComposeClaim(claim)
 			equal(t, "outcome", c.want, outcome{state(got.Status), got.Ready, err != nil})
 			if err == nil {
 				want := pooltest.Pool()
-				want.Spec = claim.Spec
+				want.Spec = claim.Self.Spec
 				equal(t, "pool", want, got.Pool)
 			}
 		})

@@ -51,6 +51,7 @@ func TestEndToEnd(t *testing.T) {
 			run  func(*team)
 		}{
 			{"Guardrails", guardrails},
+			{"ClaimReplaced", claimReplaced},
 			{"Claim", claim},
 			{"BadEdits", badEdits},
 			{"BadPools", badPools},
