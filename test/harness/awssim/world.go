@@ -88,6 +88,19 @@ func (s *Sim) AddCluster(c Cluster) {
 	s.clusters[c.Name].Cluster = c
 }
 
+// DeleteCluster deletes a control plane. Like EKS, it refuses one that has node groups.
+func (s *Sim) DeleteCluster(name string) error {
+	for _, g := range s.Snapshot().Groups {
+		if g.Cluster == name {
+			return fmt.Errorf("cluster %s still has node group %s", name, g.Name)
+		}
+	}
+	s.enter()
+	defer s.leave()
+	delete(s.clusters, name)
+	return nil
+}
+
 // UpgradeCluster moves a control plane to a Kubernetes version. Its groups stay as they are.
 func (s *Sim) UpgradeCluster(name, version string) error {
 	s.enter()
