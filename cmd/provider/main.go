@@ -10,6 +10,7 @@ import (
 
 	"github.com/alecthomas/kong"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/logging"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
 	_ "golang.org/x/crypto/x509roots/fallback" // The image holds no CA file.
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -84,7 +85,8 @@ func (f *flags) Run() error {
 	if err != nil {
 		return err
 	}
-	metrics.Registry.MustRegister(calls, rollouts, controller.Collector{Cache: mgr.GetCache()})
+	standard := managed.NewMRMetricRecorder()
+	metrics.Registry.MustRegister(calls, rollouts, standard, controller.Collector{Cache: mgr.GetCache()})
 	err = controller.Setup(mgr, &reconcile.Options{
 		Timing:   reconcile.Timing{Poll: f.Poll, BusyPoll: f.BusyPoll, Settle: f.Settle},
 		Client:   mgr.GetClient(),
@@ -94,6 +96,7 @@ func (f *flags) Run() error {
 		Recorder: mgr.GetEventRecorderFor(name), //nolint:staticcheck // Crossplane grants a provider these events.
 		Log:      logging.NewLogrLogger(log),
 		Rollouts: rollouts,
+		Metrics:  standard,
 	})
 	if err != nil {
 		return err

@@ -1,16 +1,12 @@
 package runner
 
 import (
-	"cmp"
 	"encoding/base64"
 	"fmt"
-	"slices"
 
 	fnv1 "github.com/crossplane/function-sdk-go/proto/v1"
 	"google.golang.org/protobuf/types/known/structpb"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/compose"
 	"github.com/crossplane-contrib/nodepool/internal/pool"
@@ -22,11 +18,10 @@ func (r *Runner) runPool(req *fnv1.RunFunctionRequest, rsp *fnv1.RunFunctionResp
 	if err = decode(req.GetObserved().GetComposite().GetResource(), in.Pool); err != nil {
 		return err
 	}
-	if in.Observed, err = observed(req); err != nil {
+	needs := requirements{req: req, rsp: rsp}
+	if err := observe(&in, &needs); err != nil {
 		return err
 	}
-
-	needs := requirements{req: req, rsp: rsp}
 	class := needs.get(api.GroupVersion.String(), api.NodePoolClassKind, "", pool.ClassName(&in.Pool.Spec))
 	// Crossplane could read any namespace. The pool's own is the only one we ask for.
 	for _, ref := range pool.References(&in.Pool.Spec) {
@@ -57,48 +52,6 @@ func (r *Runner) runPool(req *fnv1.RunFunctionRequest, rsp *fnv1.RunFunctionResp
 		return err
 	}
 	return setStatus(rsp, result.Status, result.Ready)
-}
-
-// observed goes by kind, not by key: a team can list any object of its own among
-// a pool's resources, but it cannot write one of the managed kinds.
-func observed(req *fnv1.RunFunctionRequest) (compose.Resources, error) {
-	var out compose.Resources
-	for _, resource := range req.GetObserved().GetResources() {
-		s := resource.GetResource()
-		var into compose.Resource
-		switch apiVersion, kind := text(s, "apiVersion"), text(s, "kind"); {
-		case apiVersion == "v1" && kind == pool.KindSecret && text(s, "type") == compose.SecretType:
-			into = appendNew(&out.Secrets)
-		case apiVersion != mr.GroupVersion.String():
-			continue
-		case kind == mr.LaunchTemplateKind:
-			out.Template = &mr.LaunchTemplate{}
-			into = out.Template
-		case kind == mr.NodeGroupKind:
-			into = appendNew(&out.Groups)
-		case kind == mr.ObjectKind:
-			into = appendNew(&out.Objects)
-		default:
-			continue
-		}
-		if err := decode(s, into); err != nil {
-			return out, err
-		}
-	}
-	sortByName(out.Secrets)
-	sortByName(out.Groups)
-	sortByName(out.Objects)
-	return out, nil
-}
-
-func appendNew[T any](items *[]*T) *T {
-	item := new(T)
-	*items = append(*items, item)
-	return item
-}
-
-func sortByName[T metav1.Object](items []T) {
-	slices.SortFunc(items, func(a, b T) int { return cmp.Compare(a.GetName(), b.GetName()) })
 }
 
 // content returns the decoded data of a Secret or a ConfigMap.

@@ -17,8 +17,22 @@ type requirements struct {
 func (r *requirements) get(apiVersion, kind, namespace, name string) *structpb.Struct {
 	// Crossplane repeats its last answers. With the name in the key, one for the
 	// Secret that a pool used to read is never taken for the one it reads now.
-	key := kind + "/" + name
-	selector := &fnv1.ResourceSelector{ApiVersion: apiVersion, Kind: kind, Match: &fnv1.ResourceSelector_MatchName{MatchName: name}}
+	found, answered := r.ask(kind+"/"+name, namespace, &fnv1.ResourceSelector{ApiVersion: apiVersion, Kind: kind, Match: &fnv1.ResourceSelector_MatchName{MatchName: name}})
+	if r.unmet = r.unmet || !answered; len(found) == 0 {
+		return nil
+	}
+	return found[0]
+}
+
+// list asks for all resources that have a label. Until Crossplane has answered, which
+// it does before it acts on a response, there are none.
+func (r *requirements) list(apiVersion, kind, namespace, label, value string) []*structpb.Struct {
+	match := &fnv1.ResourceSelector_MatchLabels{MatchLabels: &fnv1.MatchLabels{Labels: map[string]string{label: value}}}
+	found, _ := r.ask(kind+"?"+label+"="+value, namespace, &fnv1.ResourceSelector{ApiVersion: apiVersion, Kind: kind, Match: match})
+	return found
+}
+
+func (r *requirements) ask(key, namespace string, selector *fnv1.ResourceSelector) (found []*structpb.Struct, answered bool) {
 	if namespace != "" {
 		selector.Namespace = &namespace
 	}
@@ -28,11 +42,10 @@ func (r *requirements) get(apiVersion, kind, namespace, name string) *structpb.S
 	r.rsp.Requirements.Resources[key] = selector
 
 	answer, answered := r.req.GetRequiredResources()[key]
-	r.unmet = r.unmet || !answered
 	for _, item := range answer.GetItems() {
 		if text(item.GetResource(), "metadata", "namespace") == namespace {
-			return item.GetResource()
+			found = append(found, item.GetResource())
 		}
 	}
-	return nil
+	return found, answered
 }

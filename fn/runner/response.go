@@ -48,7 +48,7 @@ func setResources(rsp *fnv1.RunFunctionResponse, resources compose.Resources, se
 
 func setStatus(rsp *fnv1.RunFunctionResponse, status api.NodePoolStatus, ready bool) error {
 	conditions := xpv2.ConditionedStatus{Conditions: status.Conditions}
-	if reason := conditions.GetCondition(api.TypeProgressing).Reason; reason == api.ReasonSettled || compose.Waiting(reason) {
+	if reason := conditions.GetCondition(api.TypeProgressing).Reason; reason == api.ReasonSettled || reason == api.ReasonInvalid || compose.Waiting(reason) {
 		rsp.Meta.Ttl = durationpb.New(settledTTL)
 	}
 	status.Conditions = nil // They travel in a field of their own.
@@ -77,9 +77,14 @@ func setConditions(rsp *fnv1.RunFunctionResponse, conditions []xpv2.Condition, t
 	}
 }
 
-// warn makes an event of each warning, once for each revision: a settled pool
-// writes nothing. The Valid condition goes on saying them.
+// warn makes an event of a new fault, and of each warning once for each revision: a
+// settled pool writes nothing. The Valid condition goes on saying them.
 func warn(rsp *fnv1.RunFunctionResponse, before api.NodePoolStatus, result compose.Result) {
+	was := (&xpv2.ConditionedStatus{Conditions: before.Conditions}).GetCondition(api.TypeValid)
+	is := (&xpv2.ConditionedStatus{Conditions: result.Status.Conditions}).GetCondition(api.TypeValid)
+	if is.Status == corev1.ConditionFalse && is.Message != was.Message {
+		response.Warning(rsp, errors.New(is.Message))
+	}
 	if before.TargetRevision == result.Status.TargetRevision {
 		return
 	}

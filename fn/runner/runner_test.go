@@ -136,14 +136,23 @@ func TestRequirementsStayInThePoolsNamespace(t *testing.T) {
 	named := func(apiVersion, kind, name string, namespace *string) *fnv1.ResourceSelector {
 		return &fnv1.ResourceSelector{ApiVersion: apiVersion, Kind: kind, Namespace: namespace, Match: &fnv1.ResourceSelector_MatchName{MatchName: name}}
 	}
+	labelled := func(apiVersion, kind string) *fnv1.ResourceSelector {
+		match := &fnv1.ResourceSelector_MatchLabels{MatchLabels: &fnv1.MatchLabels{Labels: map[string]string{mr.LabelPool: "web"}}}
+		return &fnv1.ResourceSelector{ApiVersion: apiVersion, Kind: kind, Namespace: new("team-a"), Match: match}
+	}
 	equal(t, "requirements", map[string]*fnv1.ResourceSelector{
 		"NodePoolClass/default": named("nodepool.crossplane.io/v1alpha1", "NodePoolClass", "default", nil),
 		"Secret/app":            named("v1", "Secret", "app", new("team-a")),
 		"ConfigMap/team-b/app":  named("v1", "ConfigMap", "team-b/app", new("team-a")),
+
+		"Secret?nodepool.crossplane.io/pool=web":         labelled("v1", "Secret"),
+		"Object?nodepool.crossplane.io/pool=web":         labelled(mr.GroupVersion.String(), "Object"),
+		"LaunchTemplate?nodepool.crossplane.io/pool=web": labelled(mr.GroupVersion.String(), "LaunchTemplate"),
+		"NodeGroup?nodepool.crossplane.io/pool=web":      labelled(mr.GroupVersion.String(), "NodeGroup"),
 	}, call(t, req).GetRequirements().GetResources())
 }
 
-func TestWhatCannotBeComposedIsFatal(t *testing.T) {
+func TestWhatCannotBeComposedIsFatalOrHeld(t *testing.T) {
 	const refused, fatal = " Progressing=FALSE/Invalid Degraded=FALSE/Healthy SEVERITY_FATAL 1m0s", "SEVERITY_FATAL 1m0s"
 	for name, c := range map[string]struct{ key, object, want string }{
 		"NoClass":           {"NodePoolClass/default", "", "Valid=FALSE/ClassNotFound" + refused},
@@ -152,12 +161,19 @@ func TestWhatCannotBeComposedIsFatal(t *testing.T) {
 		"NotBase64":         {"Secret/app", "{metadata: {namespace: team-a}, data: {script: '!'}}", fatal},
 		"UnreadableClass":   {"NodePoolClass/default", "{spec: {subnetIds: 1}}", fatal},
 	} {
-		in, _ := settled(t, fromSecret)
-		req := request(t, in)
-		if req.RequiredResources[c.key] = (&fnv1.Resources{}); c.object != "" {
-			req.RequiredResources[c.key] = answer(t, c.object)
+		running, _ := settled(t, fromSecret)
+		// A pool that runs is held, so that its brakes still work.
+		held := strings.Replace(c.want, "Healthy SEVERITY_FATAL 1m0s", "Healthy SEVERITY_WARNING 2m0s", 1)
+		for _, pool := range []struct {
+			in   compose.Request
+			want string
+		}{{inputs(fromSecret), c.want}, {running, held}} {
+			req := request(t, pool.in)
+			if req.RequiredResources[c.key] = (&fnv1.Resources{}); c.object != "" {
+				req.RequiredResources[c.key] = answer(t, c.object)
+			}
+			equal(t, name, pool.want, summary(call(t, req)))
 		}
-		equal(t, name, c.want, summary(call(t, req)))
 	}
 	equal(t, "no composite", fatal, summary(call(t, &fnv1.RunFunctionRequest{})))
 

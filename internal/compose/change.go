@@ -6,6 +6,7 @@ import (
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	changes "github.com/crossplane-contrib/nodepool/internal/change"
+	"github.com/crossplane-contrib/nodepool/internal/rollout"
 )
 
 // A change is the difference between the nodes that serve and the spec.
@@ -15,24 +16,9 @@ type change struct {
 	fromClass bool
 }
 
-// currentGroup returns the group whose nodes serve: an outgoing one while it stays.
-func (c *composer) currentGroup() *mr.NodeGroup {
-	name := c.groupName
-	own := c.observed.group(name)
-	outgoing := find(c.observed.Groups, func(g *mr.NodeGroup) bool { return meta.GetExternalName(g) != name && ready(g) })
-	switch {
-	case outgoing != nil && (own == nil || !ready(own) || own.Status.AtProvider.Progress.Reason == api.ReasonReplacing):
-		return outgoing
-	case alive(own):
-		return own
-	default:
-		return nil
-	}
-}
-
 // pendingChange returns nil if no node is to be replaced.
 func (c *composer) pendingChange() *change {
-	current := c.currentGroup()
+	current := c.observed.currentGroup(c.groupName)
 	if current == nil {
 		return nil
 	}
@@ -47,7 +33,7 @@ func (c *composer) pendingChange() *change {
 	diff := changes.Diff(serving, c.pool)
 
 	// Only the provider can see a failed roll to undo, or a change made in the console.
-	unfinished := mr.Current(current) && at.Progress.Change != ""
+	unfinished := mr.Current(current) && at.Progress.Change != "" && !rollout.Replacing(rollout.StateOf(current))
 	if diff.Effect < changes.Roll && !unfinished {
 		return nil
 	}

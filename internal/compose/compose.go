@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"strings"
 
-	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
-
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/pool"
 	"github.com/crossplane-contrib/nodepool/internal/userdata"
@@ -22,6 +20,15 @@ type Request struct {
 	Observed Resources
 	// Offline says that no provider will report what AWS has, so the pool is new.
 	Offline bool
+	// Recovered is true if Observed has resources that Crossplane has lost track of.
+	Recovered bool
+	// OwnerGone is true if the pool's own owner does not exist, so that it is about to be collected.
+	OwnerGone bool
+}
+
+// classUnread reports whether the class has been edited since the provider read its facts.
+func (req Request) classUnread() bool {
+	return req.Class != nil && req.Class.Status.ObservedGeneration > 0 && req.Class.Status.ObservedGeneration < req.Class.Generation
 }
 
 // A Result is complete: whatever its Resources leave out is deleted.
@@ -37,29 +44,31 @@ type Result struct {
 // A Renderer makes user data. The product's is userdata.Render.
 type Renderer func(*pool.Boot) (userdata.UserData, error)
 
-// Compose returns what should exist. With an error, which is a pool.Faults, only
-// the result's conditions count, and nothing may be changed.
+// Compose returns what should exist. It fails only for an invalid pool of which
+// nothing exists yet. The error is then a pool.Faults, and only the conditions count.
 func Compose(req Request, render Renderer) (Result, error) {
 	result, err := compose(req, render)
 	if err != nil {
 		faults := pool.Trace(err, &req.Pool.Spec, req.Class)
-		return Result{Status: api.NodePoolStatus{Conditions: invalidConditions(req.Observed, faults)}}, faults
+		if len(req.Observed.managed()) == 0 {
+			return Result{Status: api.NodePoolStatus{Conditions: invalidConditions(req.Observed, faults)}}, faults
+		}
+		result = holdInvalid(req, faults)
 	}
+	vouch(result.Resources.Template, req)
 	return result, nil
 }
 
 func compose(req Request, render Renderer) (Result, error) {
-	if class := req.Class; class != nil {
-		if class.DeletionTimestamp != nil && req.Observed.Template == nil {
-			return Result{}, pool.Fault{
-				Field: "spec.className", Reason: api.ReasonClassNotReady,
-				Message: fmt.Sprintf("NodePoolClass %q is being deleted and takes no new pool: use another", class.Name),
-			}
+	if class := req.Class; class != nil && class.DeletionTimestamp != nil && req.Observed.Template == nil {
+		return Result{}, pool.Fault{
+			Field: "spec.className", Reason: api.ReasonClassNotReady,
+			Message: fmt.Sprintf("NodePoolClass %q is being deleted and takes no new pool: use another, or see its Degraded condition for how to keep it", class.Name),
 		}
-		// Acting on half of a class edit could roll nodes twice.
-		if seen := class.Status.ObservedGeneration; seen > 0 && seen < class.Generation && req.Observed.Template != nil {
-			return hold(req, "waiting for the provider to read the edited class"), nil
-		}
+	}
+	// Acting on half of a class edit could roll nodes twice.
+	if req.classUnread() && req.Observed.Template != nil {
+		return hold(req, "waiting for the provider to read the edited class"), nil
 	}
 
 	p, err := pool.Resolve(pool.Inputs{Pool: req.Pool, Class: req.Class, Content: req.Content, Running: req.Observed.running()})
@@ -69,6 +78,10 @@ func compose(req Request, render Renderer) (Result, error) {
 	warnings, err := userdata.Check(&p.Boot)
 	if err != nil {
 		return Result{}, err
+	}
+	// Crossplane deletes only what it knows of, so all must be asked for once.
+	if req.Recovered {
+		return hold(req, "taking back the resources that Crossplane had lost track of"), nil
 	}
 	c := &composer{pool: p, groupName: p.Identity.Group(p.Shape), observed: req.Observed, render: render, warnings: warnings}
 	revision, err := c.desiredRevision()
@@ -85,8 +98,9 @@ func compose(req Request, render Renderer) (Result, error) {
 	}
 
 	change := c.pendingChange()
-	desired := Resources{Template: c.template(&revision.Revision), Groups: c.groups(change)}
+	desired := Resources{Template: c.template(&revision.Revision), Groups: c.groups(change != nil && change.fromClass, req.Class.Generation)}
 	desired.Objects, desired.Secrets = c.payloads(revision)
+	release(desired, req.Observed)
 	status := c.status(change, revision)
 	status.Conditions[0].Message = strings.Join(c.warnings, "; ")
 	return Result{Resources: desired, Status: status, Ready: req.Observed.serving(), Warnings: c.warnings}, nil
@@ -100,11 +114,4 @@ type composer struct {
 	observed  Resources
 	render    Renderer
 	warnings  []string
-}
-
-// hold asks for what exists, unchanged.
-func hold(req Request, why string) Result {
-	status := req.Pool.Status
-	status.Conditions = []xpv2.Condition{valid(), progressing(api.ReasonPreparing, why), degraded(req.Observed)}
-	return Result{Resources: req.Observed.Unchanged(), Status: status, Ready: req.Observed.serving()}
 }

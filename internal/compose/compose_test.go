@@ -156,13 +156,75 @@ func TestConditionsCarryTheProvidersWord(t *testing.T) {
 	}
 }
 
-func TestABadEditAsksForNothing(t *testing.T) {
-	w := newWorld(t, inS3("a"))
-	w.settle()
-	got, err := compose.Compose(w.edit("zones: [mars-1a]").Request, w.render)
+func TestABadNewPoolAsksForNothing(t *testing.T) {
+	w := newWorld(t, inS3("a"), "zones: [mars-1a]")
+	got, err := compose.Compose(w.Request, w.render)
 	equal(t, "field", "spec.zones[0]", pool.FaultsOf(err)[0].Field)
 	equal(t, "state", "InvalidSpec Invalid Healthy", state(got.Status))
 	equal(t, "resources", compose.Resources{}, got.Resources)
+}
+
+func TestABadEditChangesNothingButTheBrakes(t *testing.T) {
+	const bad = "zones: [mars-1a], labels: {a: b}, maxPods: 9"
+	window := []api.MaintenanceWindow{{Schedule: "0 2 * * SAT", Duration: "2h"}}
+	for name, c := range map[string]struct {
+		edit, class string
+		want        func(*mr.NodeGroupParameters)
+	}{
+		"NoBrake":        {want: func(*mr.NodeGroupParameters) {}},
+		"Pause":          {edit: "rollout: {paused: true}", want: func(p *mr.NodeGroupParameters) { p.Target.Gate.Paused = true }},
+		"PauseByClass":   {class: "spec: {defaults: {rollout: {paused: true}}}, status: null", want: func(p *mr.NodeGroupParameters) { p.Target.Gate.Paused = true }},
+		"Window":         {edit: "rollout: {maintenanceWindows: [{schedule: 0 2 * * SAT, duration: 2h}]}", want: func(p *mr.NodeGroupParameters) { p.Target.Gate.MaintenanceWindows = window }},
+		"BadWindow":      {edit: "rollout: {maintenanceWindows: [{schedule: never, duration: 2h}]}", want: func(*mr.NodeGroupParameters) {}},
+		"Larger":         {edit: "size: {min: 4, max: 9}", want: func(p *mr.NodeGroupParameters) { p.Scaling.Min, p.Scaling.Max = 4, 9 }},
+		"Smaller":        {edit: "size: {min: 1, max: 2}", want: func(*mr.NodeGroupParameters) {}},
+		"PastPolicy":     {edit: "size: {max: 9}", class: "spec: {policy: {maxSize: 8}}", want: func(*mr.NodeGroupParameters) {}},
+		"OtherNamespace": {edit: "size: {max: 9}", class: "spec: {policy: {namespaces: [other]}}", want: func(*mr.NodeGroupParameters) {}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			const size = "size: {min: 2, max: 5}"
+			w := newWorld(t, inS3("a"), size)
+			want := w.settle().Resources.Unchanged()
+			want.Groups[0].Spec.ForProvider.Target.Gate.Held = true
+			c.want(&want.Groups[0].Spec.ForProvider)
+			w.Class = pooltest.Class(c.class)
+			got := w.edit(inS3("b"), size, bad, c.edit).step()
+			equal(t, "resources", want, got.Resources)
+			equal(t, "progress", api.ReasonInvalid, got.Status.Conditions[1].Reason)
+			equal(t, "ready", true, got.Ready)
+		})
+	}
+}
+
+func TestOrphanReachesAllOfAPoolWhoseClassIsMissing(t *testing.T) {
+	w := newWorld(t, inS3("a"))
+	w.settle()
+	w.Class = nil
+	for _, spec := range []string{orphan, ""} { // Without the class, no one can tell that the default is Delete.
+		got := w.edit(spec).step().Resources
+		equal(t, "policies", []string{", orphaned", ", orphaned", ", orphaned"}, []string{policy(got.Template), policy(got.Groups[0]), policy(got.Objects[0])})
+	}
+}
+
+func TestAResourceDeletedByHandIsReleasedOnlyOnceTheProviderAsks(t *testing.T) {
+	w := newWorld(t)
+	w.settle()
+	for reason, want := range map[xpv2.ConditionReason]string{xpv2.ReasonDeleting: "target", api.ReasonDeletionUnconfirmed: "target, orphaned"} {
+		g := w.group(old)
+		g.DeletionTimestamp = new(metav1.Now())
+		g.SetConditions(xpv2.Condition{Type: xpv2.TypeReady, Reason: reason})
+		equal(t, string(reason), map[string]string{old: want}, groups(w.step()))
+	}
+}
+
+func TestATemplateWithoutATermIsVouchedForUnlessItsPoolIsAboutToBeCollected(t *testing.T) {
+	for _, ownerGone := range []bool{false, true} {
+		w := newWorld(t)
+		w.settle()
+		w.Observed.Template.Status.Term, w.OwnerGone = "", ownerGone
+		holder := naming.Holder(w.Observed.Template)
+		equal(t, "vouched for", !ownerGone, w.step().Resources.Template.Annotations[naming.AnnotationOwnerSeen] == holder)
+	}
 }
 
 func TestHalfOfAClassEditChangesNothing(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/pool"
+	"github.com/crossplane-contrib/nodepool/internal/rollout"
 )
 
 // Every result sets all three conditions, since Crossplane keeps one until it is
@@ -35,7 +36,7 @@ func progressing(reason xpv2.ConditionReason, message string) xpv2.Condition {
 func invalidConditions(observed Resources, faults pool.Faults) []xpv2.Condition {
 	return []xpv2.Condition{
 		condition(api.TypeValid, false, faults[0].Reason, faults.Error()),
-		condition(api.TypeProgressing, false, api.ReasonInvalid, "no edit is applied until the pool is valid; what runs keeps running"),
+		condition(api.TypeProgressing, false, api.ReasonInvalid, "until the pool is valid, what runs keeps running and no change starts; only a pause, windows, deletionPolicy and a larger size are applied"),
 		degraded(observed),
 	}
 }
@@ -44,7 +45,7 @@ func (c *composer) progressing(p mr.Progress) xpv2.Condition {
 	switch {
 	case p.Reason == api.ReasonSettled:
 		return condition(api.TypeProgressing, false, p.Reason, "")
-	case stuck(p.Reason):
+	case rollout.NeedsPerson(p.Reason):
 		return condition(api.TypeProgressing, false, api.ReasonFailed, "see the Degraded condition")
 	case Waiting(p.Reason) && p.Reason != api.ReasonWaitingForSlot:
 		return progressing(p.Reason, fmt.Sprintf("%s; to start it now, set rollout.override: {change: %q}", p.Message, p.Change))
@@ -53,16 +54,10 @@ func (c *composer) progressing(p mr.Progress) xpv2.Condition {
 	}
 }
 
-// stuck reports whether a group gets no further without a person.
-func stuck(reason xpv2.ConditionReason) bool {
-	return reason == api.ReasonRolloutFailed || reason == api.ReasonCreationFailed ||
-		reason == api.ReasonTemplateLost || reason == api.ReasonNotOwned || reason == api.ReasonDeletionFailed || reason == api.ReasonAWSError
-}
-
 // degraded carries the gravest trouble of any composed resource up to the pool,
 // which is all that a team and Argo CD look at.
 func degraded(observed Resources) xpv2.Condition {
-	for _, look := range []func(Resources) (xpv2.ConditionReason, string){lostObject, stuckGroup, unhealthyGroup, providerError, expiringObject} {
+	for _, look := range []func(Resources) (xpv2.ConditionReason, string){superseded, lostObject, stuckGroup, unhealthyGroup, providerError, expiringObject} {
 		if reason, message := look(observed); reason != "" {
 			return condition(api.TypeDegraded, true, reason, message)
 		}
@@ -90,14 +85,31 @@ func objectWith(observed Resources, reasons ...xpv2.ConditionReason) (xpv2.Condi
 	return "", ""
 }
 
-func stuckGroup(observed Resources) (xpv2.ConditionReason, string) {
-	for _, g := range observed.Groups {
-		if p := g.Status.AtProvider.Progress; stuck(p.Reason) {
-			if p.Failure == nil {
-				return p.Reason, p.Message
-			}
-			return p.Reason, describe(*p.Failure) + " " + p.Message
+func superseded(observed Resources) (xpv2.ConditionReason, string) {
+	if t := observed.Template; t != nil {
+		if c := t.GetCondition(xpv2.TypeReady); c.Reason == api.ReasonSuperseded {
+			return c.Reason, c.Message
 		}
+	}
+	return "", ""
+}
+
+// trouble returns why any group needs a person, or nil. One with a cause says the most.
+func (r Resources) trouble() (found *mr.RolloutFailure) {
+	for _, g := range r.Groups {
+		if t := rollout.Trouble(rollout.StateOf(g)); t != nil && (found == nil || found.Cause == nil) {
+			found = t
+		}
+	}
+	return found
+}
+
+func stuckGroup(observed Resources) (xpv2.ConditionReason, string) {
+	switch t := observed.trouble(); {
+	case t != nil && t.Cause != nil:
+		return t.Reason, rollout.Explain(*t.Cause) + " " + t.Advice
+	case t != nil:
+		return t.Reason, t.Advice
 	}
 	for _, g := range observed.reported().NodeGroups {
 		if g.State == mr.StateDeleteFailed {
@@ -112,7 +124,7 @@ func unhealthyGroup(observed Resources) (xpv2.ConditionReason, string) {
 		if at := g.Status.AtProvider; at.State == mr.StateDegraded {
 			sentences := []string{"EKS reports node group " + meta.GetExternalName(g) + " as degraded."}
 			for _, issue := range at.Issues {
-				sentences = append(sentences, describe(issue))
+				sentences = append(sentences, rollout.Explain(issue))
 			}
 			return api.ReasonNodeGroupDegraded, strings.Join(sentences, " ")
 		}
@@ -130,35 +142,4 @@ func providerError(observed Resources) (xpv2.ConditionReason, string) {
 		}
 	}
 	return "", ""
-}
-
-// describe gives AWS's own words, and then who can fix it and how.
-func describe(f api.Failure) string {
-	text := f.Code
-	if f.UpdateID != "" {
-		text += " in update " + f.UpdateID
-	}
-	if len(f.ResourceIDs) > 0 {
-		text += " (" + strings.Join(f.ResourceIDs, ", ") + ")"
-	}
-	return text + ": " + strings.TrimSuffix(f.Message, ".") + ". " + fix(f.Code)
-}
-
-func fix(code string) string {
-	switch code {
-	case "PodEvictionFailure":
-		return "The team that owns the pods can fix it: let their disruption budgets allow an eviction, or set rollout.override.force."
-	case "NodeCreationFailure", "Ec2LaunchTemplateInvalidConfiguration", "KubernetesLabelInvalid":
-		return "The pool's team can most often fix it: check its user data, scripts, labels and proxy. If those are right, ask the platform team about the node role and the network."
-	case "AsgInstanceLaunchFailures", "Ec2InstanceTypeDoesNotExist":
-		return "The pool's team can fix a lack of capacity, with other instance types or zones; the platform team can fix a quota or a KMS key."
-	case "InstanceLimitExceeded", "InsufficientFreeAddresses", "ResourceLimitExceededException":
-		return "The platform team can fix it: raise the quota, or add subnets to the class."
-	case "SourceEc2LaunchTemplateNotFound", "Ec2LaunchTemplateNotFound":
-		return "Nobody can bring a deleted version back. The pool's team can fix it with an edit that replaces the group, such as one more instance type."
-	case "Ec2LaunchTemplateVersionMismatch":
-		return "The provider fixes it with a roll, when the pool may roll."
-	default:
-		return "The platform team can fix it, in AWS or in the class, unless the message names a field of the pool."
-	}
 }

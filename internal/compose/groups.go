@@ -3,35 +3,34 @@ package compose
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/internal/naming"
 )
 
-// groups returns the group that the spec describes, and every other for as long
-// as it must stay.
-func (c *composer) groups(change *change) []*mr.NodeGroup {
+// groups returns the group that the spec describes, and every other until EKS no
+// longer has it.
+func (c *composer) groups(fromClass bool, classGeneration int64) []*mr.NodeGroup {
 	name, target := c.groupName, c.pool.Target
-	target.Gate.FromClass = change != nil && change.fromClass
-	groups := []*mr.NodeGroup{c.group(name, c.pool.Shape, &target, false)}
+	if fromClass {
+		target.Gate.FromClass = true
+		target.Gate.ClassChange = naming.Hash(6, strconv.FormatInt(classGeneration, 10), c.pool.Machine.ImageID, target.KubernetesVersion, target.Release)
+	}
+	groups := []*mr.NodeGroup{c.group(name, c.pool.Shape, &target)}
 
 	for _, g := range c.observed.Groups {
-		other := meta.GetExternalName(g)
-		if other == name || g.DeletionTimestamp != nil {
-			continue
-		}
-		retired := c.succeeded(other) || idle(g)
-		// Left out before the provider has seen it, or under Orphan, it would stay in EKS.
-		if !retired || !deletable(g) || g.Status.ObservedGeneration == 0 {
-			groups = append(groups, c.outgoing(other, g.Spec.ForProvider.GroupShape, g.Spec.ForProvider.Scaling.Max, retired))
+		if other := meta.GetExternalName(g); other != name && !gone(g) {
+			groups = append(groups, c.outgoing(other, g.Spec.ForProvider.GroupShape, g.Spec.ForProvider.Scaling.Max))
 		}
 	}
 	for _, g := range c.observed.reported().NodeGroups {
 		if g.Unclaimed && g.Name != name && g.State != mr.StateDeleting && c.observed.group(g.Name) == nil {
-			groups = append(groups, c.outgoing(g.Name, g.GroupShape, g.Max, c.succeeded(g.Name)))
+			groups = append(groups, c.outgoing(g.Name, g.GroupShape, g.Max))
 		}
 	}
 	slices.SortFunc(groups, func(a, b *mr.NodeGroup) int { return cmp.Compare(a.Name, b.Name) })
@@ -41,37 +40,41 @@ func (c *composer) groups(change *change) []*mr.NodeGroup {
 // outgoing returns a group that stays as it is, but for size edits. A lower max is
 // not one of them if it counts other instances: five large nodes are no reason to
 // cut forty small ones to five.
-func (c *composer) outgoing(name string, shape mr.GroupShape, maxSize int32, retired bool) *mr.NodeGroup {
-	g := c.group(name, shape, nil, retired)
+func (c *composer) outgoing(name string, shape mr.GroupShape, maxSize int32) *mr.NodeGroup {
+	g := c.group(name, shape, nil)
 	if scaling := &g.Spec.ForProvider.Scaling; !sets.New(shape.InstanceTypes...).Equal(sets.New(c.pool.Shape.InstanceTypes...)) {
 		scaling.Max = max(scaling.Max, maxSize)
 	}
 	return g
 }
 
-// succeeded reports whether the group that the spec describes can take an
-// outgoing group's place now.
-func (c *composer) succeeded(outgoing string) bool {
-	successor := c.observed.group(c.groupName)
-	return alive(successor) && mr.Current(successor) && successor.Spec.ForProvider.Target != nil &&
-		slices.Contains(successor.Status.AtProvider.Succeeds, outgoing)
+// gone reports whether the provider has found that EKS lacks an outgoing group, which
+// it will then never create.
+func gone(g *mr.NodeGroup) bool {
+	return !hasTarget(g) && mr.Current(g) && g.Status.AtProvider.ARN == ""
 }
 
-// idle reports whether an outgoing group has nothing to lose: it was never
-// created, or failed to be, or is already being deleted.
-func idle(g *mr.NodeGroup) bool {
-	at := g.Status.AtProvider
-	return g.Spec.ForProvider.Target == nil && mr.Current(g) && (at.ARN == "" || at.State == mr.StateCreateFailed || leaving(at.State))
+// disposable reports whether a resource is a group that has to go for its pool to
+// get on: one that has failed, or an outgoing one whose successor serves.
+func (r Resources) disposable(m mr.Resource) bool {
+	desired, isGroup := m.(*mr.NodeGroup)
+	if !isGroup {
+		return false
+	}
+	name := meta.GetExternalName(desired)
+	if g := r.group(name); g != nil && (g.Status.AtProvider.State == mr.StateCreateFailed || g.Status.AtProvider.State == mr.StateDeleteFailed) {
+		return true
+	}
+	return !hasTarget(desired) && slices.ContainsFunc(r.Groups, func(g *mr.NodeGroup) bool { return slices.Contains(g.Status.AtProvider.Succeeds, name) })
 }
 
-func (c *composer) group(name string, shape mr.GroupShape, target *mr.Target, retired bool) *mr.NodeGroup {
+func (c *composer) group(name string, shape mr.GroupShape, target *mr.Target) *mr.NodeGroup {
 	identity := c.pool.Identity
-	return &mr.NodeGroup{
+	g := &mr.NodeGroup{
 		TypeMeta:   managedType(mr.NodeGroupKind),
 		ObjectMeta: c.metadata(identity.Name+"-"+strings.TrimPrefix(name, identity.GroupPrefix()), name),
-		Spec: mr.NodeGroupSpec{
-			ResourceSpec: c.spec(retired),
-			ForProvider:  mr.NodeGroupParameters{GroupShape: shape, Scaling: c.pool.Scaling, Target: target},
-		},
+		Spec:       mr.NodeGroupSpec{ForProvider: mr.NodeGroupParameters{GroupShape: shape, Scaling: c.pool.Scaling, Target: target}},
 	}
+	g.Spec.ResourceSpec = c.spec(c.observed.disposable(g))
+	return g
 }

@@ -26,26 +26,29 @@ func replacing(t *testing.T, spec string) *world {
 	return w
 }
 
-func TestTheOldGroupStaysUntilItsSuccessorServes(t *testing.T) {
-	for name, spoil := range map[string]func(*mr.NodeGroup){
-		"Unseen":   func(g *mr.NodeGroup) { g.Status = mr.NodeGroupStatus{} },
-		"TooSmall": func(g *mr.NodeGroup) { g.Status.AtProvider.Succeeds = nil },
-		"FailedToComeUp": func(g *mr.NodeGroup) {
-			g.Status.AtProvider.State, g.Status.AtProvider.Succeeds = mr.StateCreateFailed, nil
-		},
-		"Terminating":  func(g *mr.NodeGroup) { g.DeletionTimestamp = new(metav1.Now()) },
-		"DeletedInEKS": func(g *mr.NodeGroup) { g.Status.AtProvider.State = mr.StateDeleting },
-		"StaleStatus":  func(g *mr.NodeGroup) { g.Generation++ },
+func TestTheOldGroupStaysUntilEKSNoLongerHasIt(t *testing.T) {
+	for name, c := range map[string]struct {
+		report func(*mr.NodeGroup)
+		stays  bool
+	}{
+		"Serving":       {func(*mr.NodeGroup) {}, true},
+		"Unseen":        {func(g *mr.NodeGroup) { g.Status = mr.NodeGroupStatus{} }, true},
+		"BeingDeleted":  {func(g *mr.NodeGroup) { g.Status.AtProvider.State = mr.StateDeleting }, true},
+		"DeletedByHand": {func(g *mr.NodeGroup) { g.DeletionTimestamp = new(metav1.Now()) }, true},
+		"StaleStatus":   {func(g *mr.NodeGroup) { g.Status.AtProvider.ARN = ""; g.Generation++ }, true},
+		"Gone":          {func(g *mr.NodeGroup) { g.Status.AtProvider.ARN = "" }, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := replacing(t, "")
-			spoil(w.group(next))
-			got := w.step()
-			equal(t, "groups", map[string]string{old: "outgoing", next: "target"}, groups(got))
+			c.report(w.group(old))
+			got, want := w.step(), map[string]string{next: "target"}
+			if c.stays {
+				want[old] = "outgoing"
+			}
+			equal(t, "groups", want, groups(got))
 			equal(t, "ready", true, got.Ready)
 		})
 	}
-	equal(t, "groups once it serves", map[string]string{next: "target"}, groups(replacing(t, "").step()))
 }
 
 func TestAReplacementIsNotOverWhileTheTemplateReportsTheOldGroup(t *testing.T) {
@@ -63,7 +66,8 @@ func TestAReplacementIsNotOverWhileTheTemplateReportsTheOldGroup(t *testing.T) {
 			for _, instanceType := range c.reported {
 				at.NodeGroups = append(at.NodeGroups, mr.GroupSummary{Name: meta.GetExternalName(w.group(instanceType)), State: mr.StateActive})
 			}
-			w.step() // Crossplane shows the old NodeGroup no more, though EKS has yet to delete it.
+			composetest.Finish(w.Observed)
+			w.step()
 			equal(t, "state", c.want, state(w.step().Status))
 		})
 	}
@@ -71,8 +75,11 @@ func TestAReplacementIsNotOverWhileTheTemplateReportsTheOldGroup(t *testing.T) {
 
 func TestOrphanGrantsDeleteBeforeItRetiresAGroup(t *testing.T) {
 	w := replacing(t, orphan)
-	equal(t, "first", map[string]string{old: "outgoing", next: "target, orphaned"}, groups(w.step()))
-	equal(t, "then", map[string]string{next: "target, orphaned"}, groups(w.step()))
+	w.group(next).Status.AtProvider.Succeeds = nil
+	equal(t, "before the successor serves", map[string]string{old: "outgoing, orphaned", next: "target, orphaned"}, groups(w.step()))
+	composetest.Finish(w.Observed)
+	equal(t, "once it does", map[string]string{old: "outgoing", next: "target, orphaned"}, groups(w.step()))
+	equal(t, "at last", map[string]string{next: "target, orphaned"}, groups(w.settle()))
 }
 
 func TestARevertEndsWithOneGroup(t *testing.T) {

@@ -1,6 +1,7 @@
 package compose
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
@@ -8,8 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
-	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/pool"
+	"github.com/crossplane-contrib/nodepool/internal/rollout"
 )
 
 // find returns the first item that matches, or nil.
@@ -82,6 +83,40 @@ func (r Resources) serving() bool {
 	return slices.ContainsFunc(r.Groups, func(g *mr.NodeGroup) bool { return ready(g) })
 }
 
+// currentGroup returns the group whose nodes serve: an outgoing one while it stays.
+// name is that of the group which is wanted.
+func (r Resources) currentGroup(name string) *mr.NodeGroup {
+	own := r.group(name)
+	outgoing := find(r.Groups, func(g *mr.NodeGroup) bool { return meta.GetExternalName(g) != name && ready(g) })
+	switch {
+	case outgoing != nil && (own == nil || !ready(own) || rollout.Replacing(rollout.StateOf(own))):
+		return outgoing
+	case alive(own):
+		return own
+	default:
+		return nil
+	}
+}
+
+func runningGroup(g *mr.NodeGroup) pool.RunningGroup {
+	at := g.Status.AtProvider
+	return pool.RunningGroup{Name: meta.GetExternalName(g), AMIType: g.Spec.ForProvider.AMIType, KubernetesVersion: at.KubernetesVersion, Release: at.Release}
+}
+
+// movingTo returns the revision that nodes are moving to, where that is known, and
+// whether any are.
+func (r Resources) movingTo() (revision string, moving bool) {
+	for _, g := range r.Groups {
+		switch s := rollout.StateOf(g); {
+		case s.Phase == mr.PhaseRolling:
+			return s.Attempts.Revision, true
+		case rollout.Replacing(s):
+			revision, moving = cmp.Or(s.LastGood.Revision, s.Attempts.Revision), true
+		}
+	}
+	return revision, moving
+}
+
 // running returns what the fields that keep what runs should keep.
 func (r Resources) running() pool.Running {
 	var running pool.Running
@@ -90,21 +125,28 @@ func (r Resources) running() pool.Running {
 			running.Images = append(running.Images, pool.RunningImage{ID: id, Fingerprint: fingerprint})
 		}
 	}
+	keepUsed := func(use mr.Use) {
+		for _, v := range slices.Backward(r.reported().Versions) {
+			if slices.Contains(v.Uses, use) {
+				keep(v.ImageID, v.Fingerprint)
+			}
+		}
+	}
 
-	// Once nodes are moving, the AMI to keep is the one that they are moving to.
-	moving := slices.ContainsFunc(r.Groups, func(g *mr.NodeGroup) bool {
-		reason := g.Status.AtProvider.Progress.Reason
-		return reason == api.ReasonRolling || reason == api.ReasonReplacing
-	})
+	// Once nodes are moving, the AMI to keep is the one that they are moving to. The
+	// template may have been asked for a newer one since.
+	destination, moving := r.movingTo()
+	if v, ok := r.version(destination); ok {
+		keep(v.ImageID, v.Fingerprint)
+	} else if moving {
+		keepUsed(mr.UseRunningUpdate)
+	}
 	for _, g := range r.Groups {
 		at := g.Status.AtProvider
 		if !alive(g) || at.State == mr.StateCreateFailed {
 			continue
 		}
-		running.Groups = append(running.Groups, pool.RunningGroup{
-			Name: meta.GetExternalName(g), AMIType: g.Spec.ForProvider.AMIType,
-			KubernetesVersion: at.KubernetesVersion, Release: at.Release,
-		})
+		running.Groups = append(running.Groups, runningGroup(g))
 		if v, ok := r.version(at.Revision); ok && !moving {
 			keep(v.ImageID, v.Fingerprint)
 		}
@@ -113,12 +155,7 @@ func (r Resources) running() pool.Running {
 		keep(asked.ImageID, asked.Fingerprint)
 	}
 	// On a rebuilt control plane, the template's report is all that there is.
-	for _, use := range []mr.Use{mr.UseRunningUpdate, mr.UseNodeGroup} {
-		for _, v := range slices.Backward(r.reported().Versions) {
-			if slices.Contains(v.Uses, use) {
-				keep(v.ImageID, v.Fingerprint)
-			}
-		}
-	}
+	keepUsed(mr.UseRunningUpdate)
+	keepUsed(mr.UseNodeGroup)
 	return running
 }

@@ -9,6 +9,7 @@ import (
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/internal/naming"
 )
 
 // Resources are what a pool is composed of. Each list is sorted by name.
@@ -82,7 +83,7 @@ func (r Resources) Unchanged() Resources {
 		same.Template = &mr.LaunchTemplate{TypeMeta: t.TypeMeta, ObjectMeta: ours(t), Spec: t.Spec}
 	}
 	for _, g := range r.Groups {
-		same.Groups = append(same.Groups, &mr.NodeGroup{TypeMeta: g.TypeMeta, ObjectMeta: ours(g), Spec: g.Spec})
+		same.Groups = append(same.Groups, &mr.NodeGroup{TypeMeta: g.TypeMeta, ObjectMeta: ours(g), Spec: *g.Spec.DeepCopy()})
 	}
 	for _, o := range r.Objects {
 		same.Objects = append(same.Objects, &mr.Object{TypeMeta: o.TypeMeta, ObjectMeta: ours(o), Spec: o.Spec})
@@ -107,7 +108,7 @@ func ours(r Resource) metav1.ObjectMeta {
 	return metav1.ObjectMeta{
 		Name: r.GetName(), Namespace: r.GetNamespace(),
 		Labels:      pick(r.GetLabels(), mr.LabelPool, mr.LabelClass),
-		Annotations: pick(r.GetAnnotations(), meta.AnnotationKeyExternalName, annotationRecipe),
+		Annotations: pick(r.GetAnnotations(), meta.AnnotationKeyExternalName, annotationRecipe, naming.AnnotationOwnerSeen),
 	}
 }
 
@@ -131,15 +132,18 @@ func managedType(kind string) metav1.TypeMeta {
 // spec returns the common spec of a resource. A retired one may be deleted
 // whatever the pool's policy: Orphan is about the pool's own end.
 func (c *composer) spec(retired bool) mr.ResourceSpec {
-	policies := xpv2.ManagementPolicies{xpv2.ManagementActionAll}
-	if c.pool.Orphan && !retired {
-		policies = xpv2.ManagementPolicies{xpv2.ManagementActionObserve, xpv2.ManagementActionCreate, xpv2.ManagementActionUpdate}
-	}
 	return mr.ResourceSpec{
 		Pool:               c.pool.Identity.Spec(),
 		ProviderConfigRef:  api.ProviderConfigRef{Name: c.pool.ProviderConfig},
-		ManagementPolicies: policies,
+		ManagementPolicies: policies(c.pool.Orphan && !retired),
 	}
+}
+
+func policies(orphan bool) xpv2.ManagementPolicies {
+	if orphan {
+		return xpv2.ManagementPolicies{xpv2.ManagementActionObserve, xpv2.ManagementActionCreate, xpv2.ManagementActionUpdate}
+	}
+	return xpv2.ManagementPolicies{xpv2.ManagementActionAll}
 }
 
 // deletable reports whether leaving an observed resource out would delete it in AWS.

@@ -19,7 +19,6 @@ func (c *composer) status(change *change, desired revision) api.NodePoolStatus {
 		Conditions:     []xpv2.Condition{valid(), c.progressing(progress), degraded(c.observed)},
 		TargetRevision: p.Target.Revision,
 		LatestRelease:  p.LatestRelease,
-		Failure:        progress.Failure,
 	}
 	if change != nil {
 		s.PendingChange = &api.PendingChange{ID: p.Target.Gate.Change, Action: change.action, Fields: change.fields, EarliestStart: progress.EarliestStart}
@@ -27,13 +26,25 @@ func (c *composer) status(change *change, desired revision) api.NodePoolStatus {
 			s.PendingChange.WaitingFor = string(progress.Reason)
 		}
 	}
-	if id := c.observed.reported().ID; id != "" {
-		s.LaunchTemplate = &api.LaunchTemplateIdentifiers{Name: p.Identity.Template(), ID: id}
+	c.observed.report(&s, c.groupName)
+	if own := c.observed.group(c.groupName); s.Nodes != nil && own != nil && c.knowsTarget(own) {
+		s.Nodes.Updated = own.Status.AtProvider.UpdatedNodes
 	}
+	return s
+}
 
-	current := c.currentGroup()
+// report puts what runs in a status. name is that of the group which is wanted.
+func (r Resources) report(s *api.NodePoolStatus, name string) {
+	*s = api.NodePoolStatus{Conditions: s.Conditions, TargetRevision: s.TargetRevision, LatestRelease: s.LatestRelease, PendingChange: s.PendingChange}
+	if trouble := r.trouble(); trouble != nil {
+		s.Failure = trouble.Cause
+	}
+	if id := r.reported().ID; id != "" {
+		s.LaunchTemplate = &api.LaunchTemplateIdentifiers{Name: meta.GetExternalName(r.Template), ID: id}
+	}
+	current := r.currentGroup(name)
 	if current == nil {
-		return s
+		return
 	}
 	at := current.Status.AtProvider
 	s.CurrentRevision, s.KubernetesVersion, s.Release = at.Revision, at.KubernetesVersion, at.Release
@@ -42,15 +53,11 @@ func (c *composer) status(change *change, desired revision) api.NodePoolStatus {
 		s.LaunchTemplate.Version = at.TemplateVersion
 	}
 	s.Nodes = &api.NodeCount{}
-	for _, g := range c.observed.Groups {
+	for _, g := range r.Groups {
 		for _, nodes := range g.Status.AtProvider.Nodes {
 			s.Nodes.Total += nodes.Count
 		}
-		if c.knowsTarget(g) {
-			s.Nodes.Updated += g.Status.AtProvider.UpdatedNodes
-		}
 	}
-	return s
 }
 
 // Waiting reports whether a reason of Progressing means that a change is held back.
@@ -68,14 +75,16 @@ func (c *composer) knowsTarget(g *mr.NodeGroup) bool {
 // given one, the pool is not settled, whatever was said of an earlier spec.
 func (c *composer) progress(desired revision) mr.Progress {
 	own := c.observed.group(c.groupName)
-	switch {
+	switch reason, _ := superseded(c.observed); {
+	case reason != "":
+		return mr.Progress{Reason: reason}
 	case own == nil || own.Status.ObservedGeneration == 0:
 		if c.observed.serving() {
 			return mr.Progress{Reason: api.ReasonPreparing}
 		}
 		return mr.Progress{Reason: api.ReasonCreating}
 	case own.DeletionTimestamp != nil:
-		return mr.Progress{Reason: api.ReasonPreparing, Message: "waiting for a node group of the same name to be deleted"}
+		return mr.Progress{Reason: api.ReasonPreparing, Message: "waiting for the NodeGroup resource, which is being deleted, to go"}
 	case !c.knowsTarget(own):
 		return mr.Progress{Reason: api.ReasonPreparing}
 	}
@@ -108,8 +117,8 @@ func (c *composer) reportsOutgoing() bool {
 // only its change. A pool that looks settled can then be deleted as its spec says.
 func (c *composer) given(g *mr.NodeGroup) bool {
 	t := c.observed.Template
-	return t != nil && t.Spec.ForProvider.RevisionHistoryLimit == c.pool.HistoryLimit &&
-		equality.Semantic.DeepEqual(g.Spec, c.group("", c.pool.Shape, &c.pool.Target, false).Spec)
+	return t != nil && t.Spec.ForProvider.RevisionHistoryLimit == c.pool.HistoryLimit && deletable(t) != c.pool.Orphan &&
+		equality.Semantic.DeepEqual(g.Spec, c.group("", c.pool.Shape, &c.pool.Target).Spec)
 }
 
 // holds reports whether the desired revision's object has been seen with its bytes.

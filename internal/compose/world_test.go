@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"time"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	"github.com/google/go-cmp/cmp"
@@ -14,6 +15,7 @@ import (
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/compose"
 	"github.com/crossplane-contrib/nodepool/internal/compose/composetest"
+	"github.com/crossplane-contrib/nodepool/internal/naming"
 	"github.com/crossplane-contrib/nodepool/internal/pool"
 	"github.com/crossplane-contrib/nodepool/internal/pool/pooltest"
 	"github.com/crossplane-contrib/nodepool/internal/userdata"
@@ -88,6 +90,7 @@ func (w *world) wipe() mr.LaunchTemplateObservation {
 
 func (w *world) report(at mr.LaunchTemplateObservation) {
 	w.Observed.Template.Status.AtProvider, w.Observed.Template.Status.ObservedGeneration = at, w.Observed.Template.Generation
+	w.Observed.Template.Status.Term = naming.NewTerm(w.Observed.Template, time.Unix(0, 0), "")
 }
 
 // group returns the observed group whose first instance type is given.

@@ -15,6 +15,8 @@ type Inputs struct {
 	Class   *api.NodePoolClass
 	Content Content
 	Running Running
+	// IgnorePolicy asks what the pool would be if its class allowed everything.
+	IgnorePolicy bool
 }
 
 // Running is what a pool runs now, for the fields whose absence means "keep

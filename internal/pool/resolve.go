@@ -45,7 +45,9 @@ func Resolve(in Inputs) (*Resolved, error) {
 	}
 	r := &resolver{Inputs: in, class: &in.Class.Spec, facts: &in.Class.Status, spec: in.Pool.Spec}
 	r.spec.Settings = withDefaults(in.Pool.Spec.Settings, r.class.Defaults)
-	r.checkPolicy()
+	if !in.IgnorePolicy {
+		r.checkPolicy()
+	}
 	if len(in.Pool.Name) > maxName {
 		r.faults.Add("metadata.name", "is longer than %d characters: shorten it", maxName)
 	}

@@ -136,7 +136,7 @@ func TestANewPoolTakesAnOrphanBack(t *testing.T) {
 		s.forget()
 		p = s.create("web", inS3, image, file(1))
 		p.settle()
-		s.wantWrites()
+		s.wantWrites(takeover)
 		p.delete()
 		p.awaitGone()
 		s.want("leftovers", []string{}, s.AWS.Leftovers())

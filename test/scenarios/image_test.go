@@ -138,7 +138,7 @@ func TestAPoolThatDoesNotFollowAParameterKeepsItsAMIAndReportsTheNewOne(t *testi
 		p.settle()
 		s.Rebuild()
 		p.settle()
-		s.wantWrites()
+		s.wantWrites(takeover)
 		s.want("release and the newest one", []string{imageA, imageB}, []string{p.status().Release, p.status().LatestRelease})
 
 		p.apply(file(1))
@@ -195,7 +195,7 @@ func TestAParameterWithAVersionInItFollowsThePoolsVersion(t *testing.T) {
 		s.forget()
 		s.Rebuild()
 		p.settle()
-		s.wantWrites()
+		s.wantWrites(takeover)
 	})
 }
 

@@ -35,6 +35,9 @@ const (
 	imageA  = awssim.GoldenImage
 	imageB  = "ami-0b0b0b0b0b0b0b0b0"
 
+	// takeover is the one write with which a control plane takes a pool over.
+	takeover = "TagResource"
+
 	newRelease = "1.33.6-20270101"
 
 	baseClass = `subnetIds: [` + awssim.DefaultSubnetA + `, ` + awssim.DefaultSubnetB + `], images: [

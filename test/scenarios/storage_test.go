@@ -216,7 +216,7 @@ func TestTheSweepRemovesWhatIsOursAndADayOldAndNamedByNothing(t *testing.T) {
 		})
 
 		s.Run(time.Until(january(1, 23)))
-		s.wantWrites()
+		s.wantWrites(takeover)
 		s.Run(5 * time.Hour)
 		s.want("objects", slices.Delete(all, doomed, doomed+1), keys())
 	}, hourly)

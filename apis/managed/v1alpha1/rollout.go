@@ -41,6 +41,10 @@ type RolloutState struct {
 	// +optional
 	Since metav1.Time `json:"since,omitzero"`
 
+	// Overdue is true once it has been there for longer than the phase may take.
+	// +optional
+	Overdue bool `json:"overdue,omitempty"`
+
 	// Change is the change that has not finished, if nodes are to be replaced.
 	// +optional
 	Change string `json:"change,omitempty"`

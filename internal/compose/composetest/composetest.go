@@ -5,6 +5,7 @@ package composetest
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
@@ -13,6 +14,7 @@ import (
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/compose"
+	"github.com/crossplane-contrib/nodepool/internal/naming"
 )
 
 // Apply returns desired resources as an API server holds them after it held others.
@@ -59,6 +61,7 @@ func Prepare(r compose.Resources) {
 		g.Status.ObservedGeneration = g.Generation
 	}
 	seen(r.Template)
+	r.Template.Status.Term = naming.NewTerm(r.Template, time.Unix(0, 0), "")
 	at, desired := &r.Template.Status.AtProvider, r.Template.Spec.ForProvider.Desired
 	if desired == nil {
 		return
@@ -74,9 +77,18 @@ func Prepare(r compose.Resources) {
 	markUses(r)
 }
 
-// Finish is Prepare, and then brings the group that has a target to it.
+// Finish is Prepare, and then brings the group that has a target to it. An outgoing
+// group that it had already let go is deleted, if its policies allow that.
 func Finish(r compose.Resources) {
 	Prepare(r)
+	for _, g := range r.Groups {
+		letGo := slices.ContainsFunc(r.Groups, func(successor *mr.NodeGroup) bool {
+			return successor.Spec.ForProvider.Target != nil && slices.Contains(successor.Status.AtProvider.Succeeds, meta.GetExternalName(g))
+		})
+		if letGo && slices.Contains(g.Spec.ManagementPolicies, xpv2.ManagementActionAll) {
+			g.Status.AtProvider, g.Status.Conditions = mr.NodeGroupObservation{}, nil
+		}
+	}
 	for _, g := range r.Groups {
 		target, was, name := g.Spec.ForProvider.Target, g.Status.AtProvider, meta.GetExternalName(g)
 		if target == nil {

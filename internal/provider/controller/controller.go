@@ -55,7 +55,7 @@ func Controllers(o *reconcile.Options) []Controller {
 	w := waker{o.Client}
 	return []Controller{
 		{mr.ObjectKind, &mr.Object{}, object.NewReconciler(o), []Watch{
-			{&mr.LaunchTemplate{}, w.terminatingObjects},
+			{&mr.LaunchTemplate{}, w.objectsForTemplate},
 		}},
 		{mr.LaunchTemplateKind, &mr.LaunchTemplate{}, launchtemplate.NewReconciler(o), []Watch{
 			{&mr.Object{}, w.templateForObject},
@@ -79,6 +79,7 @@ func Controllers(o *reconcile.Options) []Controller {
 
 // Setup adds all of the provider's controllers to a manager.
 func Setup(mgr manager.Manager, o *reconcile.Options) error {
+	o.Manager = mgr
 	for _, c := range Controllers(o) {
 		b := builder.ControllerManagedBy(mgr).
 			Named(strings.ToLower(c.Kind)).

@@ -2,15 +2,17 @@ package controller
 
 import (
 	"context"
-	"slices"
 	"time"
 
+	"github.com/crossplane/crossplane-runtime/v2/pkg/statemetrics"
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	"github.com/prometheus/client_golang/prometheus"
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/internal/rollout"
 )
 
 var (
@@ -30,6 +32,7 @@ func (Collector) Describe(ch chan<- *prometheus.Desc) {
 	ch <- poolsWaiting
 	ch <- objectsKept
 	ch <- poolTrouble
+	statemetrics.NewMRStateMetrics().Describe(ch)
 }
 
 // Collect implements prometheus.Collector. It reports nothing until the cache is filled.
@@ -43,16 +46,22 @@ func (c Collector) Collect(ch chan<- prometheus.Metric) {
 		}
 	}
 
+	states := statemetrics.NewMRStateMetrics()
+	defer states.Collect(ch)
 	found, waiting, kept := troubles{}, map[xpv2.ConditionReason]int{}, 0
 	for i := range groups.Items {
 		g := &groups.Items[i]
-		progress := g.Status.AtProvider.Progress
-		waiting[progress.Reason]++
-		found.add(g, progress.Reason, g.GetCondition(xpv2.TypeReady).Reason)
+		waiting[g.Status.AtProvider.Progress.Reason]++
+		found.add(g, g.GetCondition(xpv2.TypeReady).Reason)
+		if trouble := rollout.Trouble(rollout.StateOf(g)); trouble != nil {
+			found.add(g, trouble.Reason)
+		}
+		count(states, mr.NodeGroupKind, g)
 	}
 	living := map[client.ObjectKey]*mr.LaunchTemplate{}
 	for i := range templates.Items {
 		t := &templates.Items[i]
+		count(states, mr.LaunchTemplateKind, t)
 		found.add(t, t.GetCondition(xpv2.TypeReady).Reason)
 		if t.DeletionTimestamp == nil {
 			living[client.ObjectKeyFromObject(t)] = t
@@ -60,6 +69,7 @@ func (c Collector) Collect(ch chan<- prometheus.Metric) {
 	}
 	for i := range objects.Items {
 		o := &objects.Items[i]
+		count(states, mr.ObjectKind, o)
 		if o.Status.AtProvider.SHA256 != "" {
 			kept++
 		}
@@ -80,6 +90,17 @@ func (c Collector) Collect(ch chan<- prometheus.Metric) {
 	}
 }
 
+// count adds a resource to crossplane-runtime's standard gauges.
+func count(states *statemetrics.MRStateMetrics, kind string, r mr.Resource) {
+	labels := prometheus.Labels{"gvk": mr.GroupVersion.WithKind(kind).String()}
+	states.Exists.With(labels).Inc()
+	for t, gauge := range map[xpv2.ConditionType]prometheus.Gauge{xpv2.TypeReady: states.Ready.With(labels), xpv2.TypeSynced: states.Synced.With(labels)} {
+		if r.GetCondition(t).Status == corev1.ConditionTrue {
+			gauge.Inc()
+		}
+	}
+}
+
 // troubles is a set of namespace, pool and reason.
 type troubles map[[3]string]bool
 
@@ -88,10 +109,7 @@ func (t troubles) add(r mr.Resource, reasons ...xpv2.ConditionReason) {
 		reasons = append(reasons, api.ReasonAWSError)
 	}
 	for _, reason := range reasons {
-		if slices.Contains([]xpv2.ConditionReason{
-			api.ReasonRolloutFailed, api.ReasonCreationFailed, api.ReasonTemplateLost, api.ReasonNotOwned, api.ReasonAWSError,
-			api.ReasonObjectMissing, api.ReasonPayloadAltered, api.ReasonObjectExpiring, api.ReasonDeletionBlocked, api.ReasonDeletionFailed,
-		}, reason) {
+		if rollout.NeedsPerson(reason) || reason == api.ReasonDeletionBlocked || reason == api.ReasonDeletionUnconfirmed {
 			t[[3]string{r.GetNamespace(), r.GetLabels()[mr.LabelPool], string(reason)}] = true
 		}
 	}

@@ -11,8 +11,9 @@ import (
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
-	"github.com/crossplane-contrib/nodepool/internal/provider/controller/nodegroup"
+	"github.com/crossplane-contrib/nodepool/internal/naming"
 	"github.com/crossplane-contrib/nodepool/internal/provider/controller/providerconfig"
+	"github.com/crossplane-contrib/nodepool/internal/rollout"
 )
 
 // A waker says whom a change concerns, so that each step is woken by the one
@@ -57,29 +58,34 @@ func (waker) templateForObject(_ context.Context, before, after client.Object) [
 func (waker) templateForGroup(_ context.Context, before, after client.Object) []reconcile.Request {
 	if before == nil || !changed(before, after, func(g *mr.NodeGroup) string {
 		at := g.Status.AtProvider
-		return fmt.Sprint(at.State, at.TemplateVersion, at.Progress.Change, len(at.Nodes))
+		return fmt.Sprint(at.State, at.TemplateVersion, at.Progress.Change, len(at.Nodes), at.Manager)
 	}) {
 		return nil
 	}
 	return template(before)
 }
 
+func termOf(t *mr.LaunchTemplate) string { return naming.TermOf(t) + t.Status.SupersededBy }
+
 func versionsOf(t *mr.LaunchTemplate) string {
 	numbers := make([]int64, len(t.Status.AtProvider.Versions))
 	for i, v := range t.Status.AtProvider.Versions {
 		numbers[i] = v.Number
 	}
-	return fmt.Sprint(t.Status.AtProvider.ID, numbers)
+	return fmt.Sprint(t.Status.AtProvider.ID, numbers, termOf(t))
 }
 
-func (w waker) terminatingObjects(ctx context.Context, before, after client.Object) []reconcile.Request {
+// objectsForTemplate wakes all of a pool's Objects for a new term, and those that are
+// being deleted when a version comes or goes.
+func (w waker) objectsForTemplate(ctx context.Context, before, after client.Object) []reconcile.Request {
 	objects := &mr.ObjectList{}
-	if before == nil || !changed(before, after, versionsOf) || w.cache.List(ctx, objects, samePool(before)...) != nil {
+	if !changed(before, after, versionsOf) || w.cache.List(ctx, objects, samePool(cmp.Or(after, before))...) != nil {
 		return nil
 	}
+	all := after != nil && changed(before, after, termOf)
 	var requests []reconcile.Request
 	for i := range objects.Items {
-		if o := &objects.Items[i]; o.DeletionTimestamp != nil {
+		if o := &objects.Items[i]; all || o.DeletionTimestamp != nil {
 			requests = append(requests, request(o))
 		}
 	}
@@ -87,24 +93,34 @@ func (w waker) terminatingObjects(ctx context.Context, before, after client.Obje
 }
 
 func (w waker) groupsForTemplate(ctx context.Context, before, after client.Object) []reconcile.Request {
-	if after == nil || !changed(before, after, versionsOf) {
+	if !changed(before, after, versionsOf) {
 		return nil
 	}
-	return w.groups(ctx, samePool(after), func(*mr.NodeGroup) bool { return true })
+	return w.groups(ctx, samePool(cmp.Or(after, before)), func(*mr.NodeGroup) bool { return true })
 }
 
-// groupsForGroup wakes a successor when its predecessor changes, and the pools
+// lettingGo names the outgoing groups that a group's present spec lets go.
+func lettingGo(g *mr.NodeGroup) []string {
+	if !mr.Current(g) {
+		return nil
+	}
+	return g.Status.AtProvider.Succeeds
+}
+
+// groupsForGroup wakes the groups of a replacement when the other changes, and the pools
 // that wait for the class when one stops rolling or failing.
 func (w waker) groupsForGroup(ctx context.Context, before, after client.Object) []reconcile.Request {
 	var requests []reconcile.Request
 	g := cmp.Or(after, before)
 	if changed(before, after, func(g *mr.NodeGroup) string {
-		return fmt.Sprint(g.DeletionTimestamp != nil, g.Status.AtProvider.State, g.Status.AtProvider.DesiredSize)
+		return fmt.Sprint(g.DeletionTimestamp != nil, g.Status.AtProvider.State, g.Status.AtProvider.DesiredSize, lettingGo(g))
 	}) {
 		requests = w.groups(ctx, samePool(g), func(other *mr.NodeGroup) bool { return other.Name != g.GetName() })
 	}
 
-	if was, ok := before.(*mr.NodeGroup); ok && nodegroup.Hold(was) != "" && changed(before, after, nodegroup.Hold) {
+	if was, ok := before.(*mr.NodeGroup); ok && rollout.Hold(was) != "" && changed(before, after, func(g *mr.NodeGroup) string {
+		return fmt.Sprint(rollout.Hold(g), rollout.HoldsClass(g))
+	}) {
 		sameClass := []client.ListOption{client.MatchingLabels{mr.LabelClass: was.Labels[mr.LabelClass]}, client.UnsafeDisableDeepCopy}
 		requests = append(requests, w.groups(ctx, sameClass, func(other *mr.NodeGroup) bool {
 			reason := other.Status.AtProvider.Progress.Reason

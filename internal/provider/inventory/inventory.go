@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/internal/naming"
 	"github.com/crossplane-contrib/nodepool/internal/provider/aws"
 )
 
@@ -88,4 +89,24 @@ func (r Reader) Groups(ctx context.Context) ([]*Group, error) {
 		}
 	}
 	return groups, nil
+}
+
+// Manager returns the newest term that any of some groups is tagged with, or nothing.
+func Manager(groups []*Group) string {
+	var newest string
+	for _, g := range groups {
+		if g != nil {
+			newest = max(newest, naming.Manager(g.Tags))
+		}
+	}
+	return newest
+}
+
+// Manager returns the newest term that any of the pool's groups is tagged with, or nothing.
+func (s Inventory) Manager() string {
+	var newest string
+	for _, g := range s.Groups {
+		newest = max(newest, naming.Manager(g.Tags))
+	}
+	return newest
 }

@@ -33,6 +33,8 @@ type marks struct {
 
 type cachedHistory struct {
 	ended map[string]aws.Update
+	// missing has when each update was first listed and not found. The empty ID is the list.
+	missing map[string]time.Time
 	// history holds for as long as the group's time of modification is asOf.
 	history History
 	asOf    time.Time
@@ -161,7 +163,7 @@ func (r Reader) History(ctx context.Context, g *Group) (History, error) {
 	}
 	cached := r.Cache.histories[g.ARN]
 	if cached == nil {
-		cached = &cachedHistory{ended: map[string]aws.Update{}}
+		cached = &cachedHistory{ended: map[string]aws.Update{}, missing: map[string]time.Time{}}
 		r.Cache.histories[g.ARN] = cached
 	}
 	if g.State == mr.StateActive && !g.Modified.IsZero() && g.Modified.Equal(cached.asOf) {
@@ -169,11 +171,7 @@ func (r Reader) History(ctx context.Context, g *Group) (History, error) {
 	}
 
 	settled := time.Since(g.Modified) >= r.Settle
-	updates, err := r.updates(ctx, g, cached.ended)
-	if aws.IsNotFound(err) {
-		// One read knows of something that the next does not, so something is moving.
-		return History{Running: &aws.Update{Running: true}}, nil
-	}
+	updates, err := r.updates(ctx, g, cached)
 	if err != nil {
 		return History{}, err
 	}
@@ -184,22 +182,41 @@ func (r Reader) History(ctx context.Context, g *Group) (History, error) {
 	return history, nil
 }
 
-func (r Reader) updates(ctx context.Context, g *Group, ended map[string]aws.Update) ([]aws.Update, error) {
+func (r Reader) updates(ctx context.Context, g *Group, cached *cachedHistory) ([]aws.Update, error) {
+	// If one read knows of something that the next does not, something is moving, or
+	// else EKS has lost it. Only time tells the two apart.
+	var updates []aws.Update
+	moving := func(id string) bool {
+		if cached.missing[id].IsZero() {
+			cached.missing[id] = time.Now()
+		}
+		return time.Since(cached.missing[id]) < 2*r.Settle
+	}
+
 	ids, err := r.AWS.UpdateIDs(ctx, g.GroupRef)
+	if aws.IsNotFound(err) && moving("") {
+		return []aws.Update{{Running: true}}, nil
+	}
 	if err != nil {
 		return nil, err
 	}
+	delete(cached.missing, "")
 	slices.Sort(ids)
-	updates := make([]aws.Update, 0, len(ids))
 	for _, id := range ids {
-		update, known := ended[id]
+		update, known := cached.ended[id]
 		if !known {
-			if update, err = r.AWS.Update(ctx, g.GroupRef, id); err != nil {
-				return nil, err
-			}
+			update, err = r.AWS.Update(ctx, g.GroupRef, id)
 		}
-		if !update.Running {
-			ended[id] = update
+		switch {
+		case known:
+		case aws.IsNotFound(err) && moving(id):
+			update = aws.Update{Running: true}
+		case aws.IsNotFound(err):
+			continue
+		case err != nil:
+			return nil, err
+		case !update.Running:
+			cached.ended[id] = update
 		}
 		updates = append(updates, update)
 	}

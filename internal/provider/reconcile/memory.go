@@ -4,6 +4,8 @@ import (
 	"maps"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/crossplane-contrib/nodepool/internal/provider/inventory"
 )
 
@@ -23,12 +25,13 @@ type Memory struct {
 	written  time.Time
 	marks    map[string]time.Time
 	troubles map[string]*Trouble
+	owners   map[types.UID]*ownerCheck
 }
 
 func newMemory(started time.Time) *Memory {
 	return &Memory{
 		lock: make(chan struct{}, 1), started: started, written: started,
-		marks: map[string]time.Time{}, troubles: map[string]*Trouble{},
+		marks: map[string]time.Time{}, troubles: map[string]*Trouble{}, owners: map[types.UID]*ownerCheck{},
 	}
 }
 

@@ -10,10 +10,12 @@ import (
 	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/logging"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/record"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/naming"
@@ -47,6 +49,10 @@ type Options struct {
 	Recorder record.EventRecorder
 	Log      logging.Logger
 	Rollouts *prometheus.CounterVec
+	// Manager is what crossplane-runtime takes the scheme from.
+	Manager manager.Manager
+	// Metrics, if set, records crossplane-runtime's standard metrics.
+	Metrics managed.MetricRecorder
 }
 
 // NewRollouts returns the counter of rolls and replacements.

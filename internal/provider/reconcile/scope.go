@@ -8,8 +8,6 @@ import (
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/naming"
@@ -17,76 +15,93 @@ import (
 	"github.com/crossplane-contrib/nodepool/internal/provider/inventory"
 )
 
-// A Scope is one look at one resource, with its pool locked from read to write.
+// A Scope is one reconcile of one resource, with its pool locked from read to write.
 type Scope struct {
 	*Options
 
 	Identity naming.Identity
+	// Template is the pool's LaunchTemplate, which holds its term. It may be being
+	// deleted, and is nil if there is none under the resource's owner.
+	Template *mr.LaunchTemplate
 	AWS      *aws.Client
 	Read     inventory.Reader
 	Memory   *Memory
-	// Consistent is true if this reconcile's reads show all that was written for the pool.
+	// Consistent is true if the reads show all that was written for the pool.
 	Consistent bool
 
-	resource mr.Resource
-	kube     *statusKeeper
-	again    time.Duration
+	kind string
+	// resource is being worked on. read is how it was found, and stored how the API
+	// server has it now.
+	resource, read, stored mr.Resource
+	ready                  *xpv2.Condition
+	// keepSynced is true after a fault that is not worth a report, nor a success.
+	keepSynced    bool
+	acted, failed bool
+	again         time.Duration
+	polls         int
 }
 
-// A Plan is the outcome of looking at a resource.
-type Plan struct {
-	// Do is the next write, if any is due. Management policies may forbid it.
-	Do func(context.Context) error
-	// Creates is true if Do creates the resource. Otherwise it counts as an
-	// update, or for a resource that is being deleted, as its deletion.
-	Creates bool
-	// Gone is true if a resource that is being deleted has left nothing in AWS.
-	Gone bool
-	// Unsure is true if reads cannot be trusted yet, so the status is not current.
-	Unsure bool
+type scopeKey struct{}
+
+// scopeOf returns the scope that crossplane-runtime's reconciler was called in.
+func scopeOf(ctx context.Context) *Scope {
+	return ctx.Value(scopeKey{}).(*Scope) //nolint:forcetypeassert // Reconcile always puts it there.
 }
+
+func (s *Scope) key() string { return s.kind + "/" + s.resource.GetName() }
 
 // Again asks for the next reconcile after at most a time.
-func (v *Scope) Again(after time.Duration) {
-	v.again = min(v.again, after)
+func (s *Scope) Again(after time.Duration) {
+	s.again = min(s.again, after)
 }
 
 // Busy asks for the next reconcile as for something that is changing.
-func (v *Scope) Busy() {
-	v.Again(Jitter(v.BusyPoll, v.resource.GetName()))
+func (s *Scope) Busy() {
+	s.Again(Jitter(s.BusyPoll, s.resource.GetName()))
 }
 
 // Idle makes the next poll some times later than usual.
-func (v *Scope) Idle(times int) {
-	if v.again >= v.Poll {
-		v.again *= time.Duration(times)
-	}
-}
+func (s *Scope) Idle(times int) { s.polls = times }
 
 // Write makes a write that reads may be slow to show. One that fails may have
 // been made all the same, unless AWS refused it.
-func (v *Scope) Write(what string, write func() error) error {
-	err := write()
+func (s *Scope) Write(what string, write func() error) error {
+	err := s.WriteS3(what, write)
 	// A refusal that is repeated at every poll must not put off all pruning. One for
 	// a taken name or a busy group may answer the SDK's repeat of a write that was made.
 	if !Refused(err) || aws.IsAlreadyExists(err) || aws.IsInUse(err) || aws.IsNotFound(err) {
-		v.Memory.written = time.Now()
+		s.Memory.written = time.Now()
 	}
 	if !Refused(err) && !aws.IsThrottled(err) {
-		v.Memory.Mark(what)
+		s.Memory.Mark(what)
 	}
 	return err
 }
 
+// WriteS3 makes a write that every later read shows, and logs it.
+func (s *Scope) WriteS3(what string, write func() error) error {
+	err := write()
+	if err != nil {
+		s.log("A write to AWS failed", "write", what, "error", aws.Stable(err))
+	} else {
+		s.log("Wrote to AWS", "write", what)
+	}
+	return err
+}
+
+func (s *Scope) log(message string, pairs ...any) {
+	s.Log.Info(message, append([]any{"namespace", s.Identity.Namespace, "pool", s.Identity.Name, "cluster", s.Identity.Cluster}, pairs...)...)
+}
+
 // Wrote reports whether a write is so recent that reads may not show it.
 // Making it again would be wrong, or at best a waste.
-func (v *Scope) Wrote(what string) bool {
-	return v.Memory.Within(v.Settle, what)
+func (s *Scope) Wrote(what string) bool {
+	return s.Memory.Within(s.Settle, what)
 }
 
 // MayHaveWritten is Wrote, but also true while the last leader might have.
-func (v *Scope) MayHaveWritten(what string) bool {
-	return v.Wrote(what) || time.Since(v.Memory.started) < v.Settle
+func (s *Scope) MayHaveWritten(what string) bool {
+	return s.Wrote(what) || time.Since(s.Memory.started) < s.Settle
 }
 
 // Refused reports whether AWS turned a request down for what it asked.
@@ -95,44 +110,23 @@ func Refused(err error) bool {
 }
 
 // Ready sets the resource's Ready condition.
-func (v *Scope) Ready(ready bool, reason xpv2.ConditionReason, format string, args ...any) {
+func (s *Scope) Ready(ready bool, reason xpv2.ConditionReason, format string, args ...any) {
 	c := xpv2.Condition{Type: xpv2.TypeReady, Status: corev1.ConditionFalse, Reason: reason, Message: fmt.Sprintf(format, args...), LastTransitionTime: metav1.Now()}
 	if ready {
 		c.Status = corev1.ConditionTrue
 	}
-	v.kube.ready = &c
+	s.ready = &c
+	s.resource.SetConditions(c)
 }
 
-// SaveStatus writes the status now. It fails if the resource has changed since
-// it was read, so what follows acts on the present spec.
-func (v *Scope) SaveStatus(ctx context.Context) error {
-	return v.kube.save(ctx, v.resource)
-}
-
-// Event records that something happened, on the resource and on its pool, where
-// a team looks. The pool's events outlive the pool.
-func (v *Scope) Event(eventType string, reason xpv2.ConditionReason, format string, args ...any) {
-	v.Recorder.Eventf(v.resource, eventType, string(reason), format, args...)
-	if owner := metav1.GetControllerOf(v.resource); owner != nil {
-		pool := &corev1.ObjectReference{APIVersion: owner.APIVersion, Kind: owner.Kind, Namespace: v.Identity.Namespace, Name: owner.Name, UID: owner.UID}
-		v.Recorder.Eventf(pool, eventType, string(reason), format, args...)
+// Event records that something happened: in the log, on the resource, and on its
+// pool, where a team looks. The pool's events outlive the pool.
+func (s *Scope) Event(eventType string, reason xpv2.ConditionReason, format string, args ...any) {
+	message := fmt.Sprintf(format, args...)
+	s.log(message, "reason", reason, "resource", s.key())
+	s.Recorder.Event(s.resource, eventType, string(reason), message)
+	if owner := metav1.GetControllerOf(s.resource); owner != nil {
+		pool := &corev1.ObjectReference{APIVersion: owner.APIVersion, Kind: owner.Kind, Namespace: s.Identity.Namespace, Name: owner.Name, UID: owner.UID}
+		s.Recorder.Event(pool, eventType, string(reason), message)
 	}
-}
-
-// InPool selects the resources of a pool.
-func InPool(identity naming.Identity) []client.ListOption {
-	return []client.ListOption{client.InNamespace(identity.Namespace), client.MatchingLabels{mr.LabelPool: identity.Name}}
-}
-
-// Dependable reports whether a resource may be built on: it is not being
-// deleted, nor left over from an earlier pool of the same name.
-func (v *Scope) Dependable(sibling mr.Resource) bool {
-	return sibling.GetDeletionTimestamp() == nil && controller(sibling) == controller(v.resource)
-}
-
-func controller(o metav1.Object) types.UID {
-	if owner := metav1.GetControllerOfNoCopy(o); owner != nil {
-		return owner.UID
-	}
-	return ""
 }

@@ -599,6 +599,10 @@ spec:
                             format: int64
                             type: integer
                         type: object
+                      overdue:
+                        description: Overdue is true once it has been there for longer
+                          than the phase may take.
+                        type: boolean
                       phase:
                         description: |-
                           Phase is where the group is: Creating, Settled, Waiting, Rolling,

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/resource/fake"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -76,6 +77,7 @@ func startProvider(plane *Plane) *provider {
 	p.controllers = controller.Controllers(&reconcile.Options{
 		Timing: w.timing, Client: kube{provider: p, from: p.cache}, Live: kube{provider: p, from: p.server.objects},
 		AWS: factory, Locks: &reconcile.Locks{}, Recorder: witness{w}, Log: witness{w}, Rollouts: reconcile.NewRollouts(),
+		Manager: &fake.Manager{Scheme: scheme},
 	})
 	for _, o := range p.cache.sorted(func(key, client.Object) bool { return true }) {
 		p.queue.add(keyOf(o), w.lag())

@@ -18,7 +18,7 @@ import (
 // addVersion creates the desired revision's version, with the template if there is none.
 func (p *planner) addVersion(ctx context.Context, found *aws.Template) (reconcile.Plan, error) {
 	desired := p.spec.Desired
-	write := "version " + desired.Revision
+	write := "create the launch template version of revision " + desired.Revision
 	p.Busy()
 	p.Ready(false, xpv2.ReasonCreating, "")
 	// EC2 would make a second version of the revision, but no second template.
@@ -42,7 +42,11 @@ func (p *planner) addVersion(ctx context.Context, found *aws.Template) (reconcil
 		Description: naming.Description(desired.RevisionInfo), Machine: desired.Machine, UserData: desired.UserData,
 		InstanceTags: p.Identity.InstanceTags(p.spec.Tags, desired.RevisionInfo),
 	}
-	return reconcile.Plan{Creates: found == nil, Do: func(ctx context.Context) error {
+	needs := xpv2.ManagementActionUpdate
+	if found == nil {
+		needs = xpv2.ManagementActionCreate
+	}
+	return reconcile.Plan{Needs: needs, Do: func(ctx context.Context) error {
 		at, number := &p.template.Status.AtProvider, int64(1)
 		err := p.Write(write, func() (err error) {
 			if found == nil {

@@ -27,9 +27,9 @@ const tagPolls = 12
 
 // NewReconciler returns the reconciler of LaunchTemplates.
 func NewReconciler(o *reconcile.Options) cr.Reconciler {
-	return &reconcile.Reconciler[*mr.LaunchTemplate]{
-		Options: o, Kind: mr.LaunchTemplateKind, New: func() *mr.LaunchTemplate { return &mr.LaunchTemplate{} }, Plan: plan,
-	}
+	return reconcile.New(o, reconcile.Kind[*mr.LaunchTemplate]{
+		Name: mr.LaunchTemplateKind, New: func() *mr.LaunchTemplate { return &mr.LaunchTemplate{} }, Plan: plan,
+	})
 }
 
 type planner struct {
@@ -41,16 +41,24 @@ type planner struct {
 	versions []aws.TemplateVersion
 	// at becomes the status.
 	at mr.LaunchTemplateObservation
+	// cannotTakeOver is true if the template has no term, and waiting gets it none.
+	cannotTakeOver bool
 }
 
-func plan(ctx context.Context, v *reconcile.Scope, template *mr.LaunchTemplate) (reconcile.Plan, error) {
-	p := &planner{Scope: v, template: template, spec: template.Spec.ForProvider, at: *template.Status.AtProvider.DeepCopy()}
+func plan(ctx context.Context, s *reconcile.Scope, template *mr.LaunchTemplate) (reconcile.Plan, error) {
+	p := &planner{Scope: s, template: template, spec: template.Spec.ForProvider, at: *template.Status.AtProvider.DeepCopy()}
+	if err := p.keepTerm(ctx); err != nil {
+		return reconcile.Plan{}, err
+	}
+	if template.Status.SupersededBy != "" {
+		return p.superseded(), nil
+	}
 	// Until reads can be trusted, they would add nothing to a version that is known.
-	if d := p.spec.Desired; !v.Consistent && d != nil && template.DeletionTimestamp == nil && mr.Current(template) && inventory.Ours(p.at.Versions, d.Revision) >= 0 {
+	if d := p.spec.Desired; !s.Consistent && d != nil && template.DeletionTimestamp == nil && mr.Current(template) && inventory.Ours(p.at.Versions, d.Revision) >= 0 {
 		return reconcile.Plan{}, nil
 	}
 	var err error
-	if p.versions, err = v.Read.Versions(ctx); err != nil {
+	if p.versions, err = s.Read.Versions(ctx); err != nil {
 		return reconcile.Plan{}, err
 	}
 	step := p.keep
@@ -95,6 +103,8 @@ func (p *planner) keep(ctx context.Context) (reconcile.Plan, error) {
 	switch {
 	case err != nil:
 		return reconcile.Plan{}, err
+	case p.yieldTo(s.Manager()):
+		return p.superseded(), nil
 	case p.spec.Desired == nil:
 		p.Ready(false, xpv2.ReasonCreating, "no revision has been asked for")
 		return reconcile.Plan{}, nil
@@ -102,7 +112,7 @@ func (p *planner) keep(ctx context.Context) (reconcile.Plan, error) {
 		return p.addVersion(ctx, found)
 	}
 	p.Ready(true, xpv2.ReasonAvailable, "")
-	if !p.Consistent {
+	if !p.Consistent || !naming.Manages(p.template) {
 		return reconcile.Plan{}, nil
 	}
 	return p.prune(ctx, found, s, state)

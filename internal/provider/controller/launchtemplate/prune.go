@@ -2,9 +2,11 @@ package launchtemplate
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	corev1 "k8s.io/api/core/v1"
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
@@ -13,19 +15,24 @@ import (
 	"github.com/crossplane-contrib/nodepool/internal/provider/reconcile"
 )
 
-// prune deletes what nothing uses, on an inventory that can be trusted, and notes if nothing is left to do.
+// prune deletes what nothing uses, on an inventory that can be trusted, and notes if
+// nothing is left to do. Versions are part of the template, so that counts as an update.
 func (p *planner) prune(ctx context.Context, found *aws.Template, s inventory.Inventory, state string) (reconcile.Plan, error) {
 	if surplus := Surplus(p.at.Versions, int(p.spec.RevisionHistoryLimit)); len(surplus) > 0 {
 		return reconcile.Plan{Do: func(ctx context.Context) error { return p.deleteVersions(ctx, found.ID, surplus) }}, nil
 	}
 	if change := reconcile.Retag(found.Tags, reconcile.Tags(p.Identity, p.spec.Tags)); !change.Empty() {
 		return reconcile.Plan{Do: func(ctx context.Context) error {
-			return p.Write("template tags", func() error { return p.AWS.TagTemplate(ctx, found.ID, change) })
+			return p.Write("tag the launch template", func() error { return p.AWS.TagTemplate(ctx, found.ID, change) })
 		}}, nil
 	}
-	orphans, err := p.orphans(ctx, s)
-	if err != nil {
-		return reconcile.Plan{}, err
+	var orphans []inventory.Orphan
+	// Without Delete they are left to the class's sweep.
+	if reconcile.Allows(p.template, xpv2.ManagementActionDelete) {
+		var err error
+		if orphans, err = p.orphans(ctx, s); err != nil {
+			return reconcile.Plan{}, err
+		}
 	}
 	if next := p.deleteOrphans(orphans); next.Do != nil {
 		return next, nil
@@ -69,7 +76,7 @@ func Surplus(versions []mr.Version, history int) []int64 {
 }
 
 func (p *planner) deleteVersions(ctx context.Context, id string, numbers []int64) error {
-	err := p.Write("prune", func() error {
+	err := p.Write(fmt.Sprint("delete launch template versions ", numbers), func() error {
 		if slices.ContainsFunc(p.versions, func(v aws.TemplateVersion) bool { return v.Default && slices.Contains(numbers, v.Number) }) {
 			desired := p.at.Versions[inventory.Ours(p.at.Versions, p.spec.Desired.Revision)]
 			if err := p.AWS.SetDefaultVersion(ctx, aws.TemplateVersion{TemplateID: id, Number: desired.Number}.Ref()); err != nil {
@@ -104,8 +111,10 @@ func (p *planner) orphans(ctx context.Context, s inventory.Inventory) ([]invento
 func (p *planner) deleteOrphans(orphans []inventory.Orphan) reconcile.Plan {
 	for _, orphan := range orphans {
 		if orphan.Needed == "" {
-			return reconcile.Plan{Do: func(ctx context.Context) error {
-				return p.AWS.DeleteObjectVersions(ctx, p.Identity.Storage, orphan.Versions)
+			return reconcile.Plan{Needs: xpv2.ManagementActionDelete, Do: func(ctx context.Context) error {
+				return p.WriteS3("delete object "+p.Identity.Key(orphan.Revision), func() error {
+					return p.AWS.DeleteObjectVersions(ctx, p.Identity.Storage, orphan.Versions)
+				})
 			}}
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/internal/naming"
 	"github.com/crossplane-contrib/nodepool/internal/provider/inventory"
 	"github.com/crossplane-contrib/nodepool/internal/provider/reconcile"
 )
@@ -15,15 +16,24 @@ import (
 // group can appear meanwhile: none is created on a terminating LaunchTemplate.
 func (p *planner) remove(ctx context.Context) (reconcile.Plan, error) {
 	p.Busy()
+	if p.cannotTakeOver {
+		return p.LetGo("this control plane has not taken the pool over"), nil
+	}
+	p.Ready(false, xpv2.ReasonDeleting, "")
+	if deleted, err := p.PoolDeleted(ctx); !deleted || !naming.Manages(p.template) {
+		return reconcile.Plan{}, err
+	}
 	s, err := p.Read.InventoryWith(ctx, p.versions)
 	if err != nil {
 		return reconcile.Plan{}, err
+	}
+	if p.yieldTo(s.Manager()) {
+		return p.superseded(), nil
 	}
 	if len(s.Groups) > 0 {
 		return reconcile.Plan{}, p.blockedBy(ctx, s.Groups)
 	}
 	p.at.NodeGroups = nil
-	p.Ready(false, xpv2.ReasonDeleting, "")
 	if !p.Consistent {
 		return reconcile.Plan{}, nil
 	}
@@ -33,8 +43,8 @@ func (p *planner) remove(ctx context.Context) (reconcile.Plan, error) {
 		return reconcile.Plan{}, err
 	}
 	if found != nil && p.Identity.Owns(found.Tags) {
-		return reconcile.Plan{Do: func(ctx context.Context) error {
-			if err := p.Write("delete template", func() error { return p.AWS.DeleteTemplate(ctx, found.ID) }); err != nil {
+		return reconcile.Plan{Needs: xpv2.ManagementActionDelete, Do: func(ctx context.Context) error {
+			if err := p.Write("delete the launch template", func() error { return p.AWS.DeleteTemplate(ctx, found.ID) }); err != nil {
 				return err
 			}
 			p.template.Status.AtProvider.Versions = nil
@@ -60,8 +70,8 @@ func (p *planner) blockedBy(ctx context.Context, groups []inventory.GroupInvento
 	}
 	g, fix := p.at.NodeGroups[0], ""
 	if g.Unclaimed {
-		// Someone may have let go of it on purpose, so it is not ours to delete.
-		fix = ", and no NodeGroup will delete it. Delete it in EKS, or set this resource's managementPolicies to [Observe] to leave both"
+		// That may have been on purpose, so the group is not ours to delete.
+		fix = ", and its NodeGroup resource was removed without deleting it. Delete it in EKS, or set this resource's managementPolicies to [Observe] to leave both"
 	}
 	p.Ready(false, api.ReasonDeletionBlocked, "Launch template %s is kept: node group %s is still in EKS%s", p.Identity.Template(), g.Name, fix)
 	return nil

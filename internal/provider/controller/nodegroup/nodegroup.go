@@ -1,12 +1,12 @@
-// Package nodegroup creates, edits, rolls and deletes EKS node groups. It is the
-// one identity that decides when nodes are replaced.
+// Package nodegroup gathers the facts about an EKS node group, lets package rollout
+// decide, and carries out its one action.
 package nodegroup
 
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
+	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
@@ -17,13 +17,14 @@ import (
 	"github.com/crossplane-contrib/nodepool/internal/provider/aws"
 	"github.com/crossplane-contrib/nodepool/internal/provider/inventory"
 	"github.com/crossplane-contrib/nodepool/internal/provider/reconcile"
+	"github.com/crossplane-contrib/nodepool/internal/rollout"
 )
 
 // NewReconciler returns the reconciler of NodeGroups.
 func NewReconciler(o *reconcile.Options) cr.Reconciler {
-	return &reconcile.Reconciler[*mr.NodeGroup]{
-		Options: o, Kind: mr.NodeGroupKind, New: func() *mr.NodeGroup { return &mr.NodeGroup{} }, Plan: plan, Announce: announce,
-	}
+	return reconcile.New(o, reconcile.Kind[*mr.NodeGroup]{
+		Name: mr.NodeGroupKind, New: func() *mr.NodeGroup { return &mr.NodeGroup{} }, Plan: plan, Announce: announce,
+	})
 }
 
 type planner struct {
@@ -38,24 +39,24 @@ type planner struct {
 	was mr.NodeGroupObservation
 	at  *mr.NodeGroupObservation
 
-	// predecessor is the group that serves while this one does not exist, if any.
-	predecessor *inventory.Group
+	// state and facts go into the decision, and action comes out.
+	state  rollout.State
+	facts  rollout.Facts
+	action rollout.Action
 
-	// The rest is what AWS has, once there is a group.
-	group   *inventory.Group
-	history inventory.History
-	// reports is the revision that EKS reports, and launches the one that the Auto
-	// Scaling group starts. Either is empty if it is none of ours.
-	reports, launches string
-	// launchesForeign is true if someone has pointed that group at a template of their own.
-	launchesForeign bool
+	// group is nil if EKS has none. others are the pool's other groups.
+	group  *inventory.Group
+	others []*inventory.Group
+	// version is that of the target, once it is known to be launchable.
+	version aws.TemplateRef
+	edits   edits
 }
 
-func plan(ctx context.Context, v *reconcile.Scope, resource *mr.NodeGroup) (reconcile.Plan, error) {
+func plan(ctx context.Context, s *reconcile.Scope, resource *mr.NodeGroup) (reconcile.Plan, error) {
 	p := &planner{
-		Scope: v, resource: resource, spec: resource.Spec.ForProvider, target: resource.Spec.ForProvider.Target,
-		ref: aws.GroupRef{Cluster: v.Identity.Cluster, Name: meta.GetExternalName(resource)},
-		was: resource.Status.AtProvider, at: &resource.Status.AtProvider,
+		Scope: s, resource: resource, spec: resource.Spec.ForProvider, target: resource.Spec.ForProvider.Target,
+		ref: aws.GroupRef{Cluster: s.Identity.Cluster, Name: meta.GetExternalName(resource)},
+		was: resource.Status.AtProvider, at: &resource.Status.AtProvider, state: rollout.StateOf(resource),
 	}
 	*p.at = mr.NodeGroupObservation{}
 	next, err := p.plan(ctx)
@@ -66,8 +67,9 @@ func plan(ctx context.Context, v *reconcile.Scope, resource *mr.NodeGroup) (reco
 }
 
 func (p *planner) plan(ctx context.Context) (next reconcile.Plan, err error) {
+	deleting := p.resource.DeletionTimestamp != nil
 	if !strings.HasPrefix(p.ref.Name, p.Identity.GroupPrefix()) {
-		if p.resource.DeletionTimestamp != nil {
+		if deleting {
 			return reconcile.Plan{Gone: true}, nil
 		}
 		return next, fmt.Errorf("the external name %q is not one of this pool's: it must start with %q", p.ref.Name, p.Identity.GroupPrefix())
@@ -75,84 +77,93 @@ func (p *planner) plan(ctx context.Context) (next reconcile.Plan, err error) {
 	if p.group, err = p.Read.Group(ctx, p.ref.Name); err != nil {
 		return next, err
 	}
+	foreign := p.group != nil && !p.Identity.Owns(p.group.Tags)
 	switch {
-	case p.resource.DeletionTimestamp != nil:
-		return p.remove(), nil
-	case p.group == nil:
-		return p.create(ctx)
-	case !p.Identity.Owns(p.group.Tags):
-		p.progress(api.ReasonNotOwned, "Node group %s was not created for this pool, and is left alone. Remove it, or give the pool another name.", p.ref.Name)
-		p.Ready(false, api.ReasonNotOwned, "%s", p.at.Progress.Message)
+	case deleting && (p.group == nil || foreign):
+		p.Ready(false, xpv2.ReasonDeleting, "")
+		p.at.State = p.was.State
+		return reconcile.Plan{Gone: p.Consistent}, nil // A group that has just been created may not show yet.
+	case foreign:
+		p.notOwned()
 		return next, nil
+	case p.group == nil && p.mayExist():
+		p.Busy()
+		return reconcile.Plan{Unsure: true}, nil
 	}
 
-	if err := p.observe(ctx); err != nil {
+	if err := p.gather(ctx); err != nil {
 		return next, err
 	}
-	if !p.group.Serving() {
-		return p.notServing(), nil
+	if deleting {
+		return p.remove(ctx)
 	}
-	if next, err = p.update(ctx); err == nil {
-		err = p.countNodes(ctx)
+	if err := p.decide(ctx); err != nil {
+		return next, err
 	}
-	return next, err
+	if err := p.countNodes(ctx); err != nil {
+		return next, err
+	}
+	return p.planAction(ctx)
 }
 
-// progress says how far the group is. A change that has been noted stays noted.
-func (p *planner) progress(reason xpv2.ConditionReason, format string, args ...any) {
-	p.at.Progress = mr.Progress{Reason: reason, Message: fmt.Sprintf(format, args...), Change: p.at.Progress.Change}
+// mayExist reports whether a group that EKS does not show may only be too new to.
+func (p *planner) mayExist() bool {
+	return !p.Consistent && (p.was.ARN != "" || p.target == nil || rollout.Replacing(p.state) || p.Wrote(p.creation()))
 }
 
-// notePending records that nodes are to be replaced.
-func (p *planner) notePending() {
-	if p.target != nil {
-		p.at.Progress.Change = p.target.Gate.Change
-	}
+func (p *planner) notOwned() {
+	advice := "Node group " + p.ref.Name + " was not created for this pool, and is left alone. Remove it, or give the pool another name."
+	rollout.Store(p.at, rollout.State{Phase: mr.PhaseFailed, LastFailure: &mr.RolloutFailure{Reason: api.ReasonNotOwned, Advice: advice}})
+	p.Ready(false, api.ReasonNotOwned, "%s", advice)
 }
 
-// outgoing returns the pool's other groups that have a NodeGroup and are in EKS.
-func (p *planner) outgoing(ctx context.Context) ([]*inventory.Group, error) {
-	siblings := &mr.NodeGroupList{}
-	if err := p.Client.List(ctx, siblings, reconcile.InPool(p.Identity)...); err != nil {
-		return nil, fmt.Errorf("cannot list the pool's NodeGroups: %w", err)
-	}
-	var names []string
-	for i := range siblings.Items {
-		if s := &siblings.Items[i]; s.Name != p.resource.Name && p.Dependable(s) {
-			names = append(names, meta.GetExternalName(s))
+// decide reads what could only stop a change once nothing else does. Most
+// reconciles then read neither the class's other pools nor the template's versions.
+func (p *planner) decide(ctx context.Context) error {
+	next, action := rollout.Decide(p.state, p.facts, time.Now())
+	if next.Change != "" && next.Phase == mr.PhaseWaiting && next.WaitingFor == (mr.Wait{Reason: api.ReasonPreparing}) {
+		if err := p.gatherClass(ctx, p.Client); err != nil {
+			return err
 		}
+		next, action = rollout.Decide(p.state, p.facts, time.Now())
 	}
-	slices.Sort(names)
-
-	var groups []*inventory.Group
-	for _, name := range names {
-		g, err := p.Read.Group(ctx, name)
-		if err != nil {
-			return nil, err
+	if action.Starts() {
+		if err := p.gatherVersion(ctx); err != nil {
+			return err
 		}
-		if g != nil && p.Identity.Owns(g.Tags) {
-			groups = append(groups, g)
-		}
+		next, action = rollout.Decide(p.state, p.facts, time.Now())
 	}
-	return groups, nil
+	p.action = action
+	p.report(next)
+	return nil
 }
 
-// largest returns the serving group with the most nodes, or nil.
-func largest(groups []*inventory.Group) *inventory.Group {
-	var found *inventory.Group
-	for _, g := range groups {
-		if g.Serving() && (found == nil || g.LiveSize() > found.LiveSize()) {
-			found = g
-		}
+// remove plans for a NodeGroup that is being deleted. Without a deleted pool, only a
+// group that would be deleted anyway is.
+func (p *planner) remove(ctx context.Context) (reconcile.Plan, error) {
+	if p.supersededBy() != "" {
+		return p.LetGo("another control plane manages the pool"), nil
 	}
-	return found
-}
+	next, action := rollout.Decide(p.state, p.facts, time.Now())
+	p.report(next)
+	p.Ready(false, xpv2.ReasonDeleting, "")
+	if action.Verb == rollout.Delete {
+		p.action = action
+		return p.planAction(ctx)
+	}
+	if p.group.State == mr.StateDeleting || p.group.State == mr.StateDeleteFailed {
+		p.reportDeleteFailed()
+		return reconcile.Plan{}, nil
+	}
 
-// resizing reports whether a group is being updated, so that its size is not its own.
-func resizing(groups []*inventory.Group) bool {
-	return slices.ContainsFunc(groups, func(g *inventory.Group) bool { return g.State == mr.StateUpdating })
-}
-
-func clamp(size int32, bounds mr.Scaling) int32 {
-	return min(max(size, bounds.Min), bounds.Max)
+	p.Busy()
+	if deleted, err := p.PoolDeleted(ctx); !deleted {
+		return reconcile.Plan{}, err
+	}
+	next, action = rollout.Remove(p.state, p.facts, time.Now())
+	rollout.Store(p.at, next)
+	if action.Verb != rollout.Delete {
+		return reconcile.Plan{}, nil
+	}
+	return reconcile.Plan{Needs: xpv2.ManagementActionDelete, Do: p.deleteGroup}, nil
 }

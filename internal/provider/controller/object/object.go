@@ -27,7 +27,7 @@ const historyPolls = 10
 
 // NewReconciler returns the reconciler of Objects.
 func NewReconciler(o *reconcile.Options) cr.Reconciler {
-	return &reconcile.Reconciler[*mr.Object]{Options: o, Kind: mr.ObjectKind, New: func() *mr.Object { return &mr.Object{} }, Plan: plan}
+	return reconcile.New(o, reconcile.Kind[*mr.Object]{Name: mr.ObjectKind, New: func() *mr.Object { return &mr.Object{} }, Plan: plan})
 }
 
 type planner struct {
@@ -38,8 +38,8 @@ type planner struct {
 	key    string
 }
 
-func plan(ctx context.Context, v *reconcile.Scope, object *mr.Object) (reconcile.Plan, error) {
-	p := &planner{Scope: v, object: object, spec: object.Spec.ForProvider, key: v.Identity.Key(object.Spec.ForProvider.Revision)}
+func plan(ctx context.Context, s *reconcile.Scope, object *mr.Object) (reconcile.Plan, error) {
+	p := &planner{Scope: s, object: object, spec: object.Spec.ForProvider, key: s.Identity.Key(object.Spec.ForProvider.Revision)}
 	if object.DeletionTimestamp != nil {
 		return p.remove(ctx)
 	}
@@ -148,9 +148,13 @@ func (p *planner) upload(ctx context.Context, found *aws.Object, needed bool) (r
 	} else if !p.spec.Rotating || found == nil {
 		p.missing()
 	}
-	return reconcile.Plan{Creates: found == nil && p.object.DeletionTimestamp == nil, Do: func(ctx context.Context) error {
+	needs := xpv2.ManagementActionUpdate
+	if found == nil {
+		needs = xpv2.ManagementActionCreate
+	}
+	return reconcile.Plan{Needs: needs, Do: func(ctx context.Context) error {
 		upload := aws.Upload{Key: p.key, Owner: p.Identity.Owner(), Body: body, Overwrite: found != nil}
-		if err := p.AWS.PutObject(ctx, p.Identity.Storage, upload); err != nil {
+		if err := p.WriteS3("put object "+p.key, func() error { return p.AWS.PutObject(ctx, p.Identity.Storage, upload) }); err != nil {
 			return err
 		}
 		if needed && (found == nil || found.Owner == "" || !p.spec.Rotating) {

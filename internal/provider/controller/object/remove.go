@@ -19,13 +19,17 @@ func (p *planner) remove(ctx context.Context) (reconcile.Plan, error) {
 	if err != nil {
 		return reconcile.Plan{}, err
 	}
-	why, _ := inventory.Inventory{Versions: versions}.Needs(p.Identity, p.spec.Revision)
+	s := inventory.Inventory{Versions: versions}
+	why, _ := s.Needs(p.Identity, p.spec.Revision)
 	if why == "" && p.Consistent {
-		s, err := p.Read.InventoryWith(ctx, versions)
-		if err != nil {
+		if s, err = p.Read.InventoryWith(ctx, versions); err != nil {
 			return reconcile.Plan{}, err
 		}
 		why, _ = s.Needs(p.Identity, p.spec.Revision)
+	}
+	poolLeft := len(s.Groups) > 0 || len(inventory.Listed(p.Identity, versions)) > 0
+	if p.Template == nil && poolLeft && p.Consistent {
+		return p.LetGo("its pool's LaunchTemplate has left the pool in AWS"), nil
 	}
 	if why != "" {
 		return p.guard(ctx, why)
@@ -33,6 +37,11 @@ func (p *planner) remove(ctx context.Context) (reconcile.Plan, error) {
 	p.Ready(false, xpv2.ReasonDeleting, "")
 	if !p.Consistent {
 		return reconcile.Plan{}, nil
+	}
+	if t := p.Template; t != nil && t.DeletionTimestamp != nil {
+		if deleted, err := p.PoolDeleted(ctx); !deleted {
+			return reconcile.Plan{}, err
+		}
 	}
 
 	stored, err := p.Read.Stored(ctx, p.spec.Revision)
@@ -42,8 +51,8 @@ func (p *planner) remove(ctx context.Context) (reconcile.Plan, error) {
 	if ours, err := p.Read.Owns(ctx, stored, p.seen()); err != nil || !ours {
 		return reconcile.Plan{Gone: true}, err
 	}
-	return reconcile.Plan{Do: func(ctx context.Context) error {
-		if err := p.AWS.DeleteObjectVersions(ctx, p.Identity.Storage, stored); err != nil {
+	return reconcile.Plan{Needs: xpv2.ManagementActionDelete, Do: func(ctx context.Context) error {
+		if err := p.WriteS3("delete object "+p.key, func() error { return p.AWS.DeleteObjectVersions(ctx, p.Identity.Storage, stored) }); err != nil {
 			return err
 		}
 		p.Event(corev1.EventTypeNormal, "ObjectDeleted", "Deleted %s, which nothing can launch any more", p.url())

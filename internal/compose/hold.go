@@ -1,0 +1,127 @@
+package compose
+
+import (
+	"slices"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+
+	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
+	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/internal/pool"
+	"github.com/crossplane-contrib/nodepool/internal/rollout"
+)
+
+// A pool whose spec cannot be carried out, for good or for a moment, is held: it asks
+// for what exists, with its brakes as the spec has them now. A fatal result would
+// leave a queued change to start, and a deletion to ignore Orphan.
+
+// hold answers for a pool that waits a moment for something.
+func hold(req Request, why string) Result {
+	status := req.Pool.Status
+	status.Conditions = []xpv2.Condition{valid(), progressing(api.ReasonPreparing, why), degraded(req.Observed)}
+	// Shutting a gate that nothing waits at would only cost every pool of a class two writes.
+	return Result{Resources: held(req, status.PendingChange != nil, nil), Status: status, Ready: req.Observed.serving()}
+}
+
+// holdInvalid answers for an invalid pool that has something in AWS.
+func holdInvalid(req Request, faults pool.Faults) Result {
+	resources := held(req, true, reverted(req))
+	status := req.Pool.Status
+	status.Conditions = invalidConditions(req.Observed, faults)
+	if wanted := find(resources.Groups, hasTarget); wanted != nil {
+		reportInvalid(&status, req, wanted)
+	}
+	return Result{Resources: resources, Status: status, Ready: req.Observed.serving()}
+}
+
+func hasTarget(g *mr.NodeGroup) bool { return g.Spec.ForProvider.Target != nil }
+
+// held returns what exists, with the brakes applied. If back is set, the groups go back to it.
+func held(req Request, shut bool, back *pool.Resolved) Resources {
+	brakes, r := pool.BrakesOf(req.Pool, req.Class), req.Observed.Unchanged()
+	if back != nil {
+		shut = !retarget(r.Groups, back, req.Observed)
+	}
+	for _, g := range r.Groups {
+		spec := &g.Spec.ForProvider
+		spec.Scaling.Min, spec.Scaling.Max = max(spec.Scaling.Min, brakes.Size.Min), max(spec.Scaling.Max, brakes.Size.Max)
+		if t := spec.Target; t != nil {
+			t.Gate.Held, t.Gate.Paused = shut || (t.Gate.Held && back == nil), brakes.Paused
+			if brakes.WindowsValid {
+				t.Gate.MaintenanceWindows = brakes.Windows
+			}
+		}
+	}
+	if brakes.DeletionPolicy != "" {
+		for _, m := range r.managed() {
+			m.SetManagementPolicies(policies(brakes.DeletionPolicy == api.DeletionPolicyOrphan && !req.Observed.disposable(m)))
+		}
+	}
+	return r
+}
+
+// reverted returns a pool that only its class's policy refuses, if it asks for what
+// one of its groups has reached already. Policy is no reason to keep it from that.
+func reverted(req Request) *pool.Resolved {
+	if req.Class == nil || req.classUnread() {
+		return nil
+	}
+	p, err := pool.Resolve(pool.Inputs{Pool: req.Pool, Class: req.Class, Content: req.Content, Running: req.Observed.running(), IgnorePolicy: true})
+	if err != nil {
+		return nil
+	}
+	if g := req.Observed.group(p.Identity.Group(p.Shape)); !alive(g) || !ready(g) || !rollout.Reaches(rollout.StateOf(g).LastGood, &p.Target) {
+		return nil
+	}
+	return p
+}
+
+// retarget makes some groups go back to what one of them has reached, and changes
+// nothing in place. It reports whether that leaves anything to undo.
+func retarget(groups []*mr.NodeGroup, back *pool.Resolved, observed Resources) bool {
+	last := find(groups, hasTarget)
+	if last == nil {
+		return false
+	}
+	target, name := last.Spec.ForProvider.Target, back.Identity.Group(back.Shape)
+	target.Revision, target.KubernetesVersion, target.Release, target.Gate = back.Target.Revision, back.Target.KubernetesVersion, back.Target.Release, back.Target.Gate
+	for _, g := range groups {
+		if g.Spec.ForProvider.Target = nil; meta.GetExternalName(g) == name {
+			g.Spec.ForProvider.Target = target
+		}
+	}
+	return rollout.StateOf(observed.group(name)).LastFailure != nil ||
+		slices.ContainsFunc(observed.Groups, func(g *mr.NodeGroup) bool { return meta.GetExternalName(g) != name && alive(g) })
+}
+
+// reportInvalid keeps the facts of an invalid pool's status true. No node counts as
+// up to date, since nothing is known to be what the spec asks for.
+func reportInvalid(s *api.NodePoolStatus, req Request, wanted *mr.NodeGroup) {
+	name, target := meta.GetExternalName(wanted), wanted.Spec.ForProvider.Target
+	state, current := rollout.StateOf(req.Observed.group(name)), req.Observed.currentGroup(name)
+	req.Observed.report(s, name)
+	s.TargetRevision, s.LatestRelease = target.Revision, ""
+	if current != nil {
+		s.LatestRelease = pool.LatestRelease(req.Pool, req.Class, runningGroup(current))
+	}
+
+	if state.Change != target.Gate.Change {
+		s.PendingChange = nil
+		return
+	}
+	change := api.PendingChange{ID: state.Change, Action: api.ActionRoll}
+	if current != nil && meta.GetExternalName(current) != name {
+		change.Action = api.ActionReplace
+	}
+	if was := s.PendingChange; was != nil && was.ID == change.ID {
+		change.Fields = was.Fields
+	}
+	switch reason := state.WaitingFor.Reason; {
+	case target.Gate.Held && reason != "":
+		change.WaitingFor = string(api.ReasonInvalid)
+	case Waiting(reason):
+		change.WaitingFor, change.EarliestStart = string(reason), state.WaitingFor.Until
+	}
+	s.PendingChange = &change
+}

@@ -1,0 +1,84 @@
+package launchtemplate
+
+import (
+	"context"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/internal/naming"
+	"github.com/crossplane-contrib/nodepool/internal/provider/inventory"
+	"github.com/crossplane-contrib/nodepool/internal/provider/reconcile"
+)
+
+// keepTerm takes the pool over once it may, and ends our term once a NodeGroup has
+// seen a newer one.
+func (p *planner) keepTerm(ctx context.Context) error {
+	status := &p.template.Status
+	if naming.TermOf(p.template) != "" {
+		groups, _, err := p.siblings(ctx, p.Client)
+		for i := range groups {
+			if p.SameOwner(&groups[i]) {
+				p.yieldTo(groups[i].Status.AtProvider.Manager)
+			}
+		}
+		return err
+	}
+
+	groups, err := p.Read.Groups(ctx)
+	if err != nil {
+		return err
+	}
+	status.Term, status.SupersededBy = "", "" // A copy from a backup has those of its original.
+	manager := inventory.Manager(groups)
+	switch at, ever := takeover(p.template, len(groups) > 0, manager != "", p.Settle); {
+	case !ever:
+		p.cannotTakeOver = true
+	case time.Now().Before(at):
+		p.Again(time.Until(at))
+	default:
+		status.Term = naming.NewTerm(p.template, time.Now(), manager)
+		if manager != "" {
+			p.Event(corev1.EventTypeNormal, "TakenOver", "This control plane now manages the pool. One that did before stands down")
+		}
+	}
+	return nil
+}
+
+// takeover returns when a template may take its pool over, as things stand.
+//
+// Where there are nodes, it must first have lived a while under a real owner. A copy
+// from a backup that the garbage collector is about to delete never gets that far, and
+// nor does a pool that was applied to the wrong control plane and deleted at once.
+func takeover(t *mr.LaunchTemplate, hasGroups, managed bool, settle time.Duration) (at time.Time, ever bool) {
+	deleted := t.DeletionTimestamp
+	switch at = t.CreationTimestamp.Add(2 * settle); {
+	case !hasGroups && deleted != nil:
+		return deleted.Add(settle), true // A group may only be too new to show.
+	case !hasGroups:
+		return time.Time{}, true
+	case managed:
+		return at, deleted == nil && t.Annotations[naming.AnnotationOwnerSeen] == naming.Holder(t)
+	default:
+		// The groups are of a release without terms, whose function may still be running.
+		return at, deleted == nil || !deleted.Time.Before(at)
+	}
+}
+
+// yieldTo ends our term for good if another is newer, and reports whether it has ended.
+func (p *planner) yieldTo(manager string) bool {
+	if term := naming.TermOf(p.template); term != "" && manager > term {
+		p.template.Status.SupersededBy = manager
+	}
+	return p.template.Status.SupersededBy != ""
+}
+
+// superseded plans for a template whose term has just ended.
+func (p *planner) superseded() reconcile.Plan {
+	if p.template.DeletionTimestamp != nil {
+		return p.LetGo("another control plane manages the pool")
+	}
+	p.SaySuperseded()
+	return reconcile.Plan{}
+}

@@ -1,0 +1,207 @@
+package nodegroup
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	corev1 "k8s.io/api/core/v1"
+
+	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
+	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/internal/naming"
+	"github.com/crossplane-contrib/nodepool/internal/provider/aws"
+	"github.com/crossplane-contrib/nodepool/internal/provider/inventory"
+	"github.com/crossplane-contrib/nodepool/internal/provider/reconcile"
+	"github.com/crossplane-contrib/nodepool/internal/rollout"
+)
+
+func (p *planner) creation() string { return "create node group " + p.ref.Name }
+func (p *planner) deletion() string { return "delete node group " + p.ref.Name }
+
+// planAction returns the write that carries out the decision.
+func (p *planner) planAction(ctx context.Context) (reconcile.Plan, error) {
+	switch p.action.Verb {
+	case rollout.Create:
+		spec, err := p.groupSpec(ctx)
+		return reconcile.Plan{Needs: xpv2.ManagementActionCreate, Do: func(ctx context.Context) error { return p.create(ctx, spec) }}, err
+	case rollout.RollNodes:
+		return reconcile.Plan{Do: p.roll}, nil
+	case rollout.Tag:
+		return reconcile.Plan{Do: p.tag}, nil
+	case rollout.Configure:
+		return reconcile.Plan{Do: p.configure}, nil
+	case rollout.Delete:
+		return reconcile.Plan{Needs: xpv2.ManagementActionDelete, Do: p.retire}, nil
+	default:
+		return reconcile.Plan{}, nil
+	}
+}
+
+// confirm decides again, on facts that no cache has touched, and reports whether the
+// action stands. It stores the state first: a crash then loses no slot.
+func (p *planner) confirm(ctx context.Context) (bool, error) {
+	p.facts.Fresh = true
+	before := *p.at
+	next, action := rollout.Decide(p.state, p.facts, time.Now())
+	if p.report(next); action != p.action {
+		return false, nil
+	}
+	if err := p.SaveStatus(ctx); err != nil {
+		*p.at = before
+		return false, err
+	}
+	return true, nil
+}
+
+// takeSlot confirms a roll or a replacement, while no other pool of the class does.
+func (p *planner) takeSlot(ctx context.Context) (bool, error) {
+	defer p.Locks.Class(p.resource.Labels[mr.LabelClass])()
+	if err := p.gatherClass(ctx, p.Live); err != nil {
+		return false, err
+	}
+	return p.confirm(ctx)
+}
+
+func (p *planner) roll(ctx context.Context) error {
+	if taken, err := p.takeSlot(ctx); !taken {
+		return err
+	}
+	to := rollout.Aim(p.spec, p.facts.Group.Reports)
+	var id string
+	err := p.Write("roll node group "+p.ref.Name, func() (err error) {
+		if err := p.noteAttempt(ctx, p.group.ARN); err != nil {
+			return err
+		}
+		id, err = p.AWS.RollNodeGroup(ctx, p.ref, aws.Launch{Template: p.version, KubernetesVersion: to.KubernetesVersion, Release: to.Release}, p.action.Force)
+		return err
+	})
+	if err != nil {
+		return p.notStarted(err)
+	}
+	p.Event(corev1.EventTypeNormal, "RolloutStarted", "Started update %s of node group %s, to revision %s (change %s)", id, p.ref.Name, p.target.Revision, p.target.Gate.Change)
+	return nil
+}
+
+// noteAttempt tags a group with the override that the action uses up, if any.
+func (p *planner) noteAttempt(ctx context.Context, arn string) error {
+	if p.action.Attempt == "" {
+		return nil
+	}
+	return p.AWS.TagNodeGroup(ctx, arn, aws.TagChange{Set: map[string]string{naming.TagAttempt: p.action.Attempt}})
+}
+
+func (p *planner) groupSpec(ctx context.Context) (aws.GroupSpec, error) {
+	t, scaling, predecessor := p.target, p.spec.Scaling, p.predecessor()
+	spec := aws.GroupSpec{
+		GroupRef: p.ref, Shape: p.spec.GroupShape,
+		Launch: aws.Launch{Template: p.version, KubernetesVersion: t.KubernetesVersion, Release: t.Release},
+		Size:   aws.Size{Min: scaling.Min, Max: scaling.Max, Desired: rollout.Clamp(cmp.Or(p.was.DesiredSize, scaling.Initial), scaling)},
+		Labels: t.Labels, Taints: t.Taints, Tags: p.groupTags(), Repair: t.Repair, Pace: t.Pace,
+	}
+	if p.action.Attempt != "" {
+		spec.Tags[naming.TagAttempt] = p.action.Attempt
+	}
+	if predecessor == nil {
+		return spec, nil
+	}
+	if attempt := predecessor.Tags[naming.TagAttempt]; attempt != "" && p.action.Attempt == "" {
+		spec.Tags[naming.TagAttempt] = attempt
+	}
+	spec.Size.Desired = rollout.Clamp(predecessor.LiveSize(), scaling)
+	if spec.Release != "" || spec.Shape.AMIType == mr.AMITypeCustom || spec.Shape.AMIType != predecessor.Shape.AMIType {
+		return spec, nil
+	}
+	// The release that runs is kept, unless the cluster has moved on to a version without it.
+	cluster, err := p.AWS.Cluster(ctx, p.ref.Cluster)
+	if cluster.Facts.Version == predecessor.KubernetesVersion {
+		spec.KubernetesVersion, spec.Release = cmp.Or(spec.KubernetesVersion, predecessor.KubernetesVersion), predecessor.Release
+	}
+	return spec, err
+}
+
+// predecessor returns the group that serves while this one does not exist, or nil.
+func (p *planner) predecessor() *inventory.Group {
+	for _, g := range p.others {
+		if peer := p.facts.Predecessor(); peer != nil && peer.Name == g.Name {
+			return g
+		}
+	}
+	return nil
+}
+
+func (p *planner) create(ctx context.Context, spec aws.GroupSpec) error {
+	predecessor := p.predecessor()
+	if predecessor != nil {
+		if taken, err := p.takeSlot(ctx); !taken {
+			return err
+		}
+	}
+	err := p.Write(p.creation(), func() (err error) {
+		p.at.ARN, err = p.AWS.CreateNodeGroup(ctx, spec)
+		return err
+	})
+	if err != nil {
+		return p.notStarted(err)
+	}
+	p.at.State = mr.StateCreating
+	p.Event(corev1.EventTypeNormal, "NodeGroupCreated", "Creating node group %s at size %d, with revision %s", p.ref.Name, spec.Size.Desired, p.target.Revision)
+	if predecessor == nil {
+		return nil
+	}
+	// After a revert, only the predecessor is left to tell that the override is spent.
+	return p.noteAttempt(ctx, predecessor.ARN)
+}
+
+// request names a creation or a roll as AWS would judge it: the same one gets the same answer.
+func (p *planner) request() string {
+	var state string
+	if p.group != nil {
+		state = p.group.State
+	}
+	return fmt.Sprint("refused ", p.ref.Name, p.resource.Generation, state)
+}
+
+// refusal returns why AWS has just turned that request down, if it has.
+func (p *planner) refusal() *api.Failure {
+	if f := p.state.LastFailure; f != nil && f.Change == "" && p.state.Phase == mr.PhaseFailed && p.Memory.Within(p.Poll, p.request()) {
+		return f.Cause
+	}
+	return nil
+}
+
+// notStarted handles the error of a roll or a creation. A refusal has touched no
+// node, so it gives the slot back, and is tried again at the next poll.
+func (p *planner) notStarted(err error) error {
+	if !reconcile.Refused(err) || aws.IsInUse(err) {
+		return err // This try may have started, or an earlier one that is now in the way.
+	}
+	p.Memory.Mark(p.request())
+	p.facts.Refusal = &api.Failure{Code: aws.Code(err), Message: aws.Message(err)}
+	next, _ := rollout.Decide(p.state, p.facts, time.Now())
+	p.report(next)
+	return nil
+}
+
+// retire deletes a group of a pool that goes on.
+func (p *planner) retire(ctx context.Context) error {
+	if p.facts.Successor != nil {
+		if err := p.gatherOthers(ctx, p.Live); err != nil {
+			return err
+		}
+		if confirmed, err := p.confirm(ctx); !confirmed {
+			return err
+		}
+	}
+	return p.deleteGroup(ctx)
+}
+
+func (p *planner) deleteGroup(ctx context.Context) error {
+	if err := p.Write(p.deletion(), func() error { return p.AWS.DeleteNodeGroup(ctx, p.ref) }); err != nil {
+		return err
+	}
+	p.Event(corev1.EventTypeNormal, "NodeGroupDeleted", "Deleting node group %s", p.ref.Name)
+	return nil
+}

@@ -1,0 +1,227 @@
+package nodegroup
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/internal/naming"
+	"github.com/crossplane-contrib/nodepool/internal/provider/aws"
+	"github.com/crossplane-contrib/nodepool/internal/provider/inventory"
+	"github.com/crossplane-contrib/nodepool/internal/provider/reconcile"
+	"github.com/crossplane-contrib/nodepool/internal/rollout"
+)
+
+const missingVersion = "launch template version"
+
+// gather reads the facts that every decision needs.
+func (p *planner) gather(ctx context.Context) error {
+	p.facts = rollout.Facts{Name: p.ref.Name, Spec: p.spec, Consistent: p.Consistent, Refusal: p.refusal()}
+	if p.group == nil || p.group.ARN != p.was.ARN {
+		p.state.LastGood = mr.Reached{} // It was another group's.
+	}
+	if err := p.gatherGroup(ctx); err != nil {
+		return err
+	}
+	if err := p.gatherOthers(ctx, p.Client); err != nil {
+		return err
+	}
+
+	t := p.Template
+	p.facts.Managed = t != nil && naming.Manages(t) && p.supersededBy() == ""
+	if p.target != nil && !hasVersion(t, p.target.Revision) {
+		p.facts.Missing = missingVersion
+	}
+	if g := p.group; g != nil {
+		p.facts.TemplateLost = t != nil && t.Status.AtProvider.ID != "" && t.Status.AtProvider.ID != g.Template.ID
+		p.facts.DeleteSent = p.Wrote(p.deletion()) || (g.State == mr.StateDeleteFailed && p.Memory.Within(p.Poll, p.deletion()))
+	}
+	return nil
+}
+
+func hasVersion(t *mr.LaunchTemplate, revision string) bool {
+	return t != nil && t.DeletionTimestamp == nil && inventory.Ours(t.Status.AtProvider.Versions, revision) >= 0
+}
+
+// manager returns the newest term on any of the pool's groups that have been read.
+func (p *planner) manager() string {
+	return inventory.Manager(append([]*inventory.Group{p.group}, p.others...))
+}
+
+// supersededBy returns a term that has ended ours, if the groups have one.
+func (p *planner) supersededBy() string {
+	if t := p.Template; t != nil && naming.TermOf(t) != "" && p.manager() > naming.TermOf(t) {
+		return p.manager()
+	}
+	return ""
+}
+
+func peer(g *inventory.Group) rollout.Peer {
+	peer := rollout.Peer{Name: g.Name, State: g.State, Size: g.LiveSize(), Attempt: g.Tags[naming.TagAttempt]}
+	if g.Scaling != nil {
+		for _, instance := range g.Scaling.Instances {
+			if instance.InService {
+				peer.InService++
+			}
+		}
+	}
+	return peer
+}
+
+func (p *planner) gatherGroup(ctx context.Context) error {
+	g := p.group
+	if g == nil {
+		return nil
+	}
+	facts := &rollout.Group{
+		Peer: peer(g), Issues: g.Issues,
+		Reports: mr.Reached{TemplateVersion: g.Template.Number(), KubernetesVersion: g.KubernetesVersion, Release: g.Release},
+	}
+	p.facts.Group = facts
+	if t, scaling := p.target, p.spec.Scaling; t != nil {
+		facts.Edited = !maps.Equal(g.Labels, t.Labels) || !slices.Equal(g.Taints, t.Taints) || scaling.Min < g.Size.Min || scaling.Max < g.Size.Desired
+	}
+	if g.Scaling != nil {
+		launches, err := p.Read.Launches(ctx, g.Scaling.Template)
+		if err != nil {
+			return err
+		}
+		if facts.Launches = launches.Revision; facts.Launches == "" {
+			if facts.LaunchesForeign, err = p.Read.Foreign(ctx, g.Scaling.Template); err != nil {
+				return err
+			}
+		}
+	}
+	revision, exists, err := p.Read.Described(ctx, g.Template)
+	if err != nil {
+		return err
+	}
+	if facts.Reports.Revision = revision; !exists {
+		// Someone has deleted the version. EKS's copy is as good, and is no reason to roll.
+		facts.Reports.Revision = facts.Launches
+	}
+	if !facts.Serving() {
+		return nil
+	}
+	return p.gatherUpdates(ctx)
+}
+
+func (p *planner) gatherUpdates(ctx context.Context) error {
+	history, err := p.Read.History(ctx, p.group)
+	if err != nil {
+		return err
+	}
+	facts := p.facts.Group
+	facts.Updating, facts.Repeated = p.group.State == mr.StateUpdating || history.Running != nil, history.Repeated
+	p.edits.failure = history.EditFailure
+	if u := history.Running; u != nil && u.Roll {
+		if facts.Rolling, err = p.rollOf(ctx, u); err != nil {
+			return err
+		}
+	}
+	if u := history.LastRoll; u != nil {
+		facts.LastRoll, err = p.rollOf(ctx, u)
+	}
+	return err
+}
+
+func (p *planner) rollOf(ctx context.Context, u *aws.Update) (*rollout.Roll, error) {
+	roll := &rollout.Roll{ID: u.ID, Started: u.Created, Failure: u.Failure}
+	if u.Target.Template.Version == "" || (!u.Running && u.Failure == nil) {
+		return roll, nil // The group itself tells where one that succeeded has led.
+	}
+	revision, known, err := p.Read.Described(ctx, aws.TemplateRef{ID: p.group.Template.ID, Version: u.Target.Template.Version})
+	if known {
+		roll.To = &mr.Reached{Revision: revision, KubernetesVersion: u.Target.KubernetesVersion, Release: u.Target.Release}
+	}
+	return roll, err
+}
+
+// gatherOthers reads the pool's other groups, and the edits, which depend on their size.
+func (p *planner) gatherOthers(ctx context.Context, from client.Reader) (err error) {
+	p.others, p.facts.Others, p.facts.Successor = nil, nil, nil
+	switch {
+	case p.group != nil:
+		err = p.gatherSiblings(ctx, from)
+	case p.target != nil && p.Template != nil && p.Template.Status.AtProvider.ID != "":
+		// EKS is asked, not Kubernetes: a rebuilt control plane may not know of them yet.
+		p.others, err = p.Read.Groups(ctx)
+		p.others = slices.DeleteFunc(p.others, func(g *inventory.Group) bool { return g.Name == p.ref.Name })
+	}
+	for _, g := range p.others {
+		p.facts.Others = append(p.facts.Others, peer(g))
+	}
+	if p.group != nil && p.group.Serving() {
+		p.gatherEdits()
+	}
+	return err
+}
+
+// gatherSiblings reads the groups that concern this one: all outgoing ones for a
+// group with a target, and for an outgoing one the successor that lets it go.
+func (p *planner) gatherSiblings(ctx context.Context, from client.Reader) error {
+	siblings := &mr.NodeGroupList{}
+	if err := from.List(ctx, siblings, reconcile.InPool(p.Identity)...); err != nil {
+		return fmt.Errorf("cannot list the pool's NodeGroups: %w", err)
+	}
+	slices.SortFunc(siblings.Items, func(a, b mr.NodeGroup) int { return strings.Compare(a.Name, b.Name) })
+	for i := range siblings.Items {
+		s := &siblings.Items[i]
+		succeeds := p.Dependable(s) && mr.Current(s) && s.Spec.ForProvider.Target != nil && slices.Contains(s.Status.AtProvider.Succeeds, p.ref.Name)
+		if s.Name == p.resource.Name || !p.SameOwner(s) || (p.target == nil && !succeeds) {
+			continue
+		}
+		g, err := p.Read.Group(ctx, meta.GetExternalName(s))
+		if err != nil {
+			return err
+		}
+		if g == nil || !p.Identity.Owns(g.Tags) {
+			continue
+		}
+		if p.others = append(p.others, g); p.target == nil {
+			p.facts.Successor = &rollout.Successor{Peer: peer(g), Max: s.Spec.ForProvider.Scaling.Max}
+		}
+	}
+	return nil
+}
+
+// gatherClass looks at the class's other pools. Each turns from holding a slot to
+// having failed in one write, so no pool starts between the two.
+func (p *planner) gatherClass(ctx context.Context, from client.Reader) error {
+	groups := &mr.NodeGroupList{}
+	if err := from.List(ctx, groups, client.MatchingLabels{mr.LabelClass: p.resource.Labels[mr.LabelClass]}); err != nil {
+		return fmt.Errorf("cannot list the class's NodeGroups: %w", err)
+	}
+	p.facts.Class = rollout.ClassOf(groups.Items, p.Identity.Namespace, p.Identity.Name)
+	return nil
+}
+
+// gatherVersion finds the target's version if a node could boot from it now, and
+// otherwise what is missing.
+func (p *planner) gatherVersion(ctx context.Context) error {
+	p.facts.Missing = missingVersion
+	template, err := p.FindTemplate(ctx, p.Live)
+	if !hasVersion(template, p.target.Revision) {
+		return err // The template wakes us.
+	}
+	found, err := p.Read.Versions(ctx)
+	versions := inventory.Listed(p.Identity, found)
+	i := inventory.Ours(versions, p.target.Revision)
+	if i < 0 {
+		p.Again(reconcile.Jitter(reconcile.Soon, p.ref.Name))
+		return err
+	}
+	if holds, err := p.Read.Holds(ctx, versions[i].RevisionInfo); !holds {
+		p.facts.Missing = "object"
+		p.Busy()
+		return err
+	}
+	p.facts.Missing, p.version = "", aws.TemplateVersion{TemplateID: found[0].TemplateID, Number: versions[i].Number}.Ref()
+	return nil
+}

@@ -1,0 +1,94 @@
+package rollout
+
+import (
+	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
+	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+)
+
+// absent decides for a group that EKS does not have. If another of the pool's serves,
+// this is a replacement, and passes the gates. A first creation waits for none.
+func (d *decision) absent() {
+	if d.target == nil {
+		d.next.Phase = mr.PhaseSettled
+		return
+	}
+	d.keepFailedCreation()
+	predecessor, override := d.Predecessor(), d.override("")
+	if predecessor != nil {
+		d.notePending()
+	}
+	switch {
+	case d.Refusal != nil:
+		d.refused(api.ReasonCreationFailed)
+	case predecessor == nil && d.Missing != "":
+		d.wait(d.waitForMissing(api.ReasonCreating))
+	case predecessor == nil:
+		d.wait(mr.Wait{Reason: api.ReasonCreating})
+		d.action = using(Create, override, atCreation)
+	case anyUpdating(d.Others):
+		d.wait(waitf(api.ReasonPreparing, "waiting for an update of %s to end", predecessor.Name))
+	case d.admit(override):
+		d.action = using(Create, override, atCreation)
+		if d.Fresh {
+			d.begin(override, "")
+			d.provisioning(predecessor.Name)
+		}
+	}
+}
+
+// notServing decides for a group that is coming up, has failed to, or is going.
+func (d *decision) notServing() {
+	d.next.LastGood = d.Group.Reports
+	predecessor := d.Predecessor()
+	if predecessor != nil || d.was.Change != "" {
+		d.notePending()
+	}
+	if d.target != nil {
+		d.keepFailedCreation()
+	}
+	switch {
+	case d.Group.leaving():
+		d.deleteGroup()
+	case d.Group.State == mr.StateCreateFailed:
+		d.creationFailed()
+	case d.target == nil && d.succeeded():
+		d.deleteGroup()
+	case d.target != nil && predecessor != nil:
+		d.provisioning(predecessor.Name)
+	default:
+		d.work(mr.PhaseCreating, "EKS is creating node group %s", d.Name)
+	}
+}
+
+// creationFailed keeps the group as evidence until there is something new to
+// try. EKS can then only delete it, after which it is created again.
+func (d *decision) creationFailed() {
+	if d.target == nil {
+		d.deleteGroup()
+		return
+	}
+	reports := d.Group.Reports
+	if d.override("") != nil || (reports.Revision != "" && !Reaches(reports, d.target)) || d.Group.Edited {
+		d.deleteGroup()
+		return
+	}
+	d.fail(api.ReasonCreationFailed, d.Group.firstIssue(), "Edit the pool, or try again with %s.", d.nextOverride())
+}
+
+// deleteGroup deletes the group, and tries again if EKS fails to.
+func (d *decision) deleteGroup() {
+	d.work(mr.PhaseDeleting, "EKS is deleting node group %s", d.Name)
+	if d.Group.State == mr.StateDeleteFailed {
+		d.fail(api.ReasonDeletionFailed, d.Group.firstIssue(), "The deletion of node group %s is tried again at every poll.", d.Name)
+	}
+	if d.Group.State != mr.StateDeleting && !d.DeleteSent {
+		d.action = Action{Verb: Delete}
+	}
+}
+
+func (g *Group) firstIssue() *api.Failure {
+	if len(g.Issues) == 0 {
+		return &api.Failure{Code: g.State, Message: "EKS gave no reason"}
+	}
+	return &g.Issues[0]
+}

@@ -1,0 +1,181 @@
+package rollout
+
+import (
+	"fmt"
+	"time"
+
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
+	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+)
+
+// A Verb is a kind of write to EKS.
+type Verb string
+
+// The verbs. The zero value does nothing.
+const (
+	Create    Verb = "Create"
+	RollNodes Verb = "Roll"
+	Tag       Verb = "Tag"
+	Configure Verb = "Configure"
+	Delete    Verb = "Delete"
+)
+
+// An Action is the one write that is due.
+type Action struct {
+	Verb Verb
+	// Attempt records the override that a creation or a roll uses up, if it uses one.
+	Attempt string
+	// Force lets a roll override disruption budgets.
+	Force bool
+}
+
+// Starts reports whether the action starts nodes of the target.
+func (a Action) Starts() bool { return a.Verb == Create || a.Verb == RollNodes }
+
+// A decision holds what every step of Decide needs.
+type decision struct {
+	Facts
+
+	// target is nil for an outgoing group.
+	target    *mr.Target
+	now       time.Time
+	was, next State
+	action    Action
+}
+
+// Decide returns a group's next state, and what to do. A state that says that a
+// change has started must be stored before the action is carried out.
+func Decide(state State, facts Facts, now time.Time) (State, Action) {
+	d := &decision{
+		Facts: facts, target: facts.Spec.Target, now: now, was: state,
+		next: State{Attempts: state.Attempts},
+	}
+	switch g := facts.Group; {
+	case g == nil:
+		d.absent()
+	case g.Serving():
+		d.serving()
+	default:
+		d.notServing()
+	}
+	d.rememberClassFailure()
+	d.keepTime()
+	if !facts.Managed {
+		d.action = Action{}
+		if d.next.Phase == mr.PhaseSettled && d.target != nil {
+			d.next.WaitingFor = managed(d)
+		}
+	}
+	return d.next, d.action
+}
+
+func (d *decision) serving() {
+	d.noteLastGood()
+	d.noteLastRoll()
+	switch {
+	case d.rollMayRun():
+		d.rolling()
+	case d.Group.Updating:
+		d.updatingInPlace()
+	case d.target == nil && d.succeeded():
+		d.deleteGroup()
+	default:
+		d.converge()
+		d.editInPlace()
+	}
+}
+
+// converge ends a replacement before it looks at the group's own nodes, unless the
+// replacement cannot end, which a roll may be the way out of.
+func (d *decision) converge() {
+	switch {
+	case d.target == nil:
+		d.next.Phase = mr.PhaseSettled
+	case d.canRetireOthers():
+		d.retireOthers()
+	case d.TemplateLost:
+		d.fail(api.ReasonTemplateLost, nil, "The launch template of node group %s has been deleted, and EKS cannot give a group another. Its nodes serve but cannot roll. The pool's team can fix it with an edit that replaces the group, such as one more instance type.", d.Name)
+	case d.upToDate():
+		d.settleOrReplace()
+	case d.Group.Reports.Revision == "" && !d.Consistent:
+		d.settleOrReplace() // Its version may only be too new to read.
+		d.sayUpdating()
+	default:
+		d.roll()
+	}
+}
+
+// updatingInPlace lets a change that waits, or has failed, stay so while EKS resizes the group.
+func (d *decision) updatingInPlace() {
+	stands := d.was.Phase == mr.PhaseWaiting || d.was.Phase == mr.PhaseFailed
+	if stands && d.target != nil && d.was.Change == d.target.Gate.Change {
+		d.next.Phase, d.next.Change, d.next.WaitingFor, d.next.LastFailure = d.was.Phase, d.was.Change, d.was.WaitingFor, d.was.LastFailure.DeepCopy()
+		return
+	}
+	d.settleOrReplace()
+	d.sayUpdating()
+}
+
+// editInPlace puts edits before a roll, which then runs with the new bounds and pace.
+func (d *decision) editInPlace() {
+	switch edits := d.Edits; {
+	case edits.Failure != nil && d.next.Phase == mr.PhaseSettled:
+		d.fail(api.ReasonAWSError, edits.Failure, "The edit replaces no node, and is tried again every half hour.")
+	case edits.Tags != EditDone || edits.Config != EditDone:
+		d.sayUpdating()
+	}
+	switch {
+	case d.action.Verb != "":
+	case d.Edits.Tags == EditDue:
+		d.action = Action{Verb: Tag}
+	case d.Edits.Config == EditDue:
+		d.action = Action{Verb: Configure}
+	}
+}
+
+func (d *decision) sayUpdating() {
+	if d.next.Phase == mr.PhaseSettled {
+		d.next.WaitingFor = mr.Wait{Reason: api.ReasonUpdating}
+	}
+}
+
+// notePending records that nodes are to be replaced.
+func (d *decision) notePending() {
+	if d.target != nil {
+		d.next.Change = d.target.Gate.Change
+	}
+}
+
+func waitf(reason xpv2.ConditionReason, format string, args ...any) mr.Wait {
+	return mr.Wait{Reason: reason, Message: fmt.Sprintf(format, args...)}
+}
+
+func (d *decision) wait(w mr.Wait) {
+	d.next.Phase, d.next.WaitingFor = mr.PhaseWaiting, w
+}
+
+func (d *decision) work(phase mr.Phase, format string, args ...any) {
+	d.next.Phase, d.next.WaitingFor = phase, waitf("", format, args...)
+}
+
+// The time that a phase may take. EKS has its own, shorter limits on each step, so
+// these only end a wait that nothing else would.
+const (
+	phaseLimit = time.Hour
+	nodeLimit  = 20 * time.Minute
+)
+
+func (d *decision) keepTime() {
+	d.next.Since = d.was.Since
+	if d.next.Phase != d.was.Phase || d.was.Since.IsZero() || d.Fresh {
+		d.next.Since = metav1.NewTime(d.now.Truncate(time.Second))
+	}
+	limit := phaseLimit
+	if d.Group != nil && (d.next.Phase == mr.PhaseRolling || d.next.Phase == mr.PhaseDeleting) {
+		limit += time.Duration(d.Group.Size) * nodeLimit
+	}
+	d.next.Overdue = Working(d.next) && d.now.Sub(d.next.Since.Time) > limit
+}

@@ -1,0 +1,115 @@
+package rollout
+
+import (
+	"strings"
+	"time"
+
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
+	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/internal/rollout/window"
+)
+
+// A gate can keep a roll or a replacement from starting.
+type gate struct {
+	// check returns what the change waits for, or the zero Wait.
+	check func(*decision) mr.Wait
+	// overridable is true if rollout.override passes it.
+	overridable bool
+	// brake is true if it also keeps the outgoing group of a replacement from being deleted.
+	brake bool
+}
+
+// gates are asked in this order, and the first that is shut is what the pool reports.
+var gates = []gate{
+	{check: held, brake: true},
+	{check: paused, overridable: true, brake: true},
+	{check: inWindow, overridable: true},
+	{check: managed},
+	{check: classFailed, overridable: true},
+	{check: freeSlot},
+}
+
+// shutGate returns the wait of the first gate that is shut, if one is.
+func (d *decision) shutGate(overridden, brakesOnly bool) (mr.Wait, bool) {
+	for _, g := range gates {
+		if (overridden && g.overridable) || (brakesOnly && !g.brake) {
+			continue
+		}
+		if w := g.check(d); w.Reason != "" {
+			return w, true
+		}
+	}
+	return mr.Wait{}, false
+}
+
+func held(d *decision) mr.Wait {
+	if gate := d.target.Gate; gate.Held {
+		return waitf(api.ReasonPreparing, "change %s waits until the pool is valid, and its class has been read", gate.Change)
+	}
+	return mr.Wait{}
+}
+
+func paused(d *decision) mr.Wait {
+	if gate := d.target.Gate; gate.Paused {
+		return waitf(api.ReasonPaused, "change %s waits while rollout.paused is set", gate.Change)
+	}
+	return mr.Wait{}
+}
+
+func inWindow(d *decision) mr.Wait {
+	gate := d.target.Gate
+	opens, err := window.NextOpening(gate.MaintenanceWindows, d.now)
+	switch {
+	case err != nil:
+		return waitf(api.ReasonWaitingForWindow, "change %s waits for a maintenance window, but %v", gate.Change, err)
+	case opens.IsZero():
+		return mr.Wait{}
+	}
+	w := waitf(api.ReasonWaitingForWindow, "change %s waits for the maintenance window at %s", gate.Change, opens.Format(time.RFC3339))
+	w.Until = &metav1.Time{Time: opens}
+	return w
+}
+
+// managed also gives a new control plane time to learn which of the class's pools
+// are changing, and which have failed.
+func managed(d *decision) mr.Wait {
+	if !d.Managed {
+		return waitf(api.ReasonPreparing, "waiting to take the pool over")
+	}
+	return mr.Wait{}
+}
+
+// classFailed lets a pool that has failed itself go on, or two would hold each other.
+func classFailed(d *decision) mr.Wait {
+	if gate := d.target.Gate; gate.FromClass && len(d.Class.Failed) > 0 && !d.classChangeStands() {
+		return waitf(api.ReasonHeldByClass, "change %s comes from the class, and such a change has failed on %s", gate.Change, strings.Join(d.Class.Failed, ", "))
+	}
+	return mr.Wait{}
+}
+
+func freeSlot(d *decision) mr.Wait {
+	if gate := d.target.Gate; len(d.Class.Changing) >= int(gate.MaxConcurrent) {
+		return waitf(api.ReasonWaitingForSlot, "change %s waits for its turn: the class rolls %d at a time", gate.Change, gate.MaxConcurrent)
+	}
+	return mr.Wait{}
+}
+
+// admit reports whether a change may start now, and otherwise says what it waits for.
+func (d *decision) admit(override *api.Override) bool {
+	w, shut := d.shutGate(override != nil, false)
+	if !shut && d.Missing != "" {
+		w, shut = d.waitForMissing(api.ReasonPreparing), true
+	}
+	if !shut {
+		w = mr.Wait{Reason: api.ReasonPreparing}
+	}
+	d.wait(w)
+	return !shut
+}
+
+func (d *decision) waitForMissing(reason xpv2.ConditionReason) mr.Wait {
+	return waitf(reason, "waiting for the %s of revision %s", d.Missing, d.target.Revision)
+}
