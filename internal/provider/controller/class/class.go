@@ -5,7 +5,6 @@ package class
 import (
 	"context"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -118,13 +117,12 @@ func (r *Reconciler) refresh(ctx context.Context, class *api.NodePoolClass) (tim
 	}
 	defer leave()
 
-	all := &mr.NodeGroupList{}
-	if err := r.Client.List(ctx, all, client.UnsafeDisableDeepCopy); err != nil {
-		return 0, fmt.Errorf("cannot list NodeGroups: %w", err)
+	groups := &mr.NodeGroupList{}
+	if err := r.Client.List(ctx, groups, client.MatchingLabels{mr.LabelClass: class.Name}, client.UnsafeDisableDeepCopy); err != nil {
+		return 0, fmt.Errorf("cannot list the class's NodeGroups: %w", err)
 	}
 	conn, err := r.Connect(ctx, providerconfig.Of(class), identity)
-	facts := &reading{class: class, identity: identity, conn: conn}
-	facts.groups = slices.DeleteFunc(slices.Clone(all.Items), func(g mr.NodeGroup) bool { return g.Labels[mr.LabelClass] != class.Name })
+	facts := &reading{class: class, identity: identity, groups: groups.Items, conn: conn}
 	facts.passed(stepConnect, err)
 	facts.read(ctx)
 
@@ -134,7 +132,7 @@ func (r *Reconciler) refresh(ctx context.Context, class *api.NodePoolClass) (tim
 	wait := m.publish(facts, r.Timing)
 	if facts.vpc != "" {
 		if poolsHadTheirTurn {
-			r.listLeftBehind(ctx, m, facts, all.Items)
+			r.listLeftBehind(ctx, m, facts)
 		}
 		r.sweepIfDue(ctx, m, facts)
 	}
@@ -142,8 +140,8 @@ func (r *Reconciler) refresh(ctx context.Context, class *api.NodePoolClass) (tim
 }
 
 // listLeftBehind keeps the last list after a failure, since no pool depends on it.
-func (r *Reconciler) listLeftBehind(ctx context.Context, m *memory, facts *reading, resources []mr.NodeGroup) {
-	left, err := m.leftBehind(ctx, facts, resources)
+func (r *Reconciler) listLeftBehind(ctx context.Context, m *memory, facts *reading) {
+	left, err := m.leftBehind(ctx, facts, r.Client)
 	if err != nil {
 		r.Log.Info("Cannot look for node groups that were left behind", "class", facts.class.Name, "error", aws.Stable(err))
 		return

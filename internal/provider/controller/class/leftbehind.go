@@ -2,12 +2,14 @@ package class
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
@@ -20,15 +22,20 @@ var derivedName = regexp.MustCompile(`-[0-9a-f]{8}-[0-9a-f]{8}$`)
 
 // leftBehind lists, by name, the class's groups in EKS that none of this control plane's
 // NodeGroups is for. Only the groups that it lists are described each time.
-func (m *memory) leftBehind(ctx context.Context, r *reading, resources []mr.NodeGroup) ([]api.LeftBehindGroup, error) {
+func (m *memory) leftBehind(ctx context.Context, r *reading, cache client.Reader) ([]api.LeftBehindGroup, error) {
 	names, err := r.conn.NodeGroupNames(ctx, r.identity.Cluster)
 	if err != nil {
 		return nil, err
 	}
+	// A resource is older than its group, so read after EKS none is missed.
+	resources := &mr.NodeGroupList{}
+	if err := cache.List(ctx, resources, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, fmt.Errorf("cannot list NodeGroups: %w", err)
+	}
 	managed := map[string]bool{}
-	for i := range resources {
-		if of := naming.Of(&resources[i]); of.Account == r.identity.Account && of.Region == r.identity.Region && of.Cluster == r.identity.Cluster {
-			managed[meta.GetExternalName(&resources[i])] = true
+	for i := range resources.Items {
+		if of := naming.Of(&resources.Items[i]); of.Account == r.identity.Account && of.Region == r.identity.Region && of.Cluster == r.identity.Cluster {
+			managed[meta.GetExternalName(&resources.Items[i])] = true
 		}
 	}
 	names = slices.DeleteFunc(names, func(name string) bool { return managed[name] || !derivedName.MatchString(name) })
