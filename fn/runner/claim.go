@@ -79,11 +79,11 @@ func readClaim(req *fnv1.RunFunctionRequest, needs *requirements) (claim compose
 	found := needs.get(api.GroupVersion.String(), api.NodePoolClaimKind, claim.Name.Namespace, claim.Name.Name)
 	claim.Found, claim.Bound = found != nil, text(found, "spec", "resourceRef", "name")
 	for _, item := range compositesOf(claim.Name, needs) {
-		other, err := decodeComposite(item.GetResource())
+		other, err := decodeComposite(item)
 		if err != nil {
 			return claim, err
 		}
-		if other.Name != claim.Self.Name && claimOf(item.GetResource()) == claim.Name {
+		if other.Name != claim.Self.Name && claimOf(item) == claim.Name {
 			claim.Others = append(claim.Others, other)
 		}
 	}
@@ -91,17 +91,15 @@ func readClaim(req *fnv1.RunFunctionRequest, needs *requirements) (claim compose
 }
 
 // compositesOf asks for the composites that carry a claim's labels.
-func compositesOf(claim types.NamespacedName, needs *requirements) []*fnv1.Resource {
-	key := api.XNodePoolKind + "/" + claim.String()
-	needs.rsp.Requirements.Resources[key] = &fnv1.ResourceSelector{
+func compositesOf(claim types.NamespacedName, needs *requirements) []*structpb.Struct {
+	found, answered := needs.ask(api.XNodePoolKind+"/"+claim.String(), "", &fnv1.ResourceSelector{
 		ApiVersion: api.GroupVersion.String(), Kind: api.XNodePoolKind,
 		Match: &fnv1.ResourceSelector_MatchLabels{MatchLabels: &fnv1.MatchLabels{
 			Labels: map[string]string{compose.LabelClaimNamespace: claim.Namespace, compose.LabelClaimName: claim.Name},
 		}},
-	}
-	answer, answered := needs.req.GetRequiredResources()[key]
+	})
 	needs.unmet = needs.unmet || !answered
-	return answer.GetItems()
+	return found
 }
 
 func claimOf(xr *structpb.Struct) types.NamespacedName {

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
-	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -17,6 +17,7 @@ import (
 	"github.com/crossplane-contrib/nodepool/internal/naming"
 	"github.com/crossplane-contrib/nodepool/internal/provider/aws"
 	"github.com/crossplane-contrib/nodepool/internal/provider/inventory"
+	"github.com/crossplane-contrib/nodepool/internal/provider/reconcile"
 )
 
 const (
@@ -68,8 +69,7 @@ func (r *Reconciler) maySweep(ctx context.Context, identity naming.Identity) (bo
 	if err := r.Live.Get(ctx, client.ObjectKey{Namespace: identity.Namespace, Name: identity.Name}, t); err != nil {
 		return kerrors.IsNotFound(err), client.IgnoreNotFound(err)
 	}
-	policy := managed.NewManagementPoliciesResolver(true, t.GetManagementPolicies())
-	return naming.Manages(t) && policy.ShouldDelete() && !meta.IsPaused(t), nil
+	return naming.Manages(t) && reconcile.Allows(t, xpv2.ManagementActionDelete) && !meta.IsPaused(t), nil
 }
 
 func (r *Reconciler) sweepPool(ctx context.Context, conn *aws.Client, identity naming.Identity, listing []aws.ObjectVersion) (bool, error) {
