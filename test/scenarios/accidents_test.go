@@ -1,0 +1,224 @@
+package scenarios
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
+	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/test/harness/world"
+)
+
+// busyPool returns a pool with a history and five nodes, which is more than it started with.
+func (s *scene) busyPool() *subject {
+	s.t.Helper()
+	p := s.running(inS3, file(1))
+	p.apply(file(2))
+	p.scale(5)
+	p.settle()
+	s.forget()
+	return p
+}
+
+// instances names the nodes of all of a pool's groups.
+func (p *subject) instances() []string {
+	var ids []string
+	for _, g := range p.groups() {
+		for _, instance := range g.AutoScaling.Instances {
+			ids = append(ids, instance.ID)
+		}
+	}
+	return ids
+}
+
+// survive checks that an accident costs no node, and that the pool is then fully in hand
+// again: it settles, takes an edit, and can be deleted whole.
+func (p *subject) survive(accident func()) {
+	s := p.s
+	s.t.Helper()
+	nodes := p.instances()
+	accident()
+	p.settle()
+	s.want("nodes", nodes, p.instances())
+	s.want("writes but for the takeover", []string{}, slices.DeleteFunc(s.writes(), func(op string) bool { return op == "TagResource" }))
+
+	p.apply(file(3))
+	p.delete()
+	p.awaitGone()
+	s.want("leftovers", []string{}, s.AWS.Leftovers())
+}
+
+func (s *scene) repair() {
+	s.t.Helper()
+	s.Repair()
+	s.await("the repair", s.Intact)
+}
+
+func TestLosingAPackageOrACRDCostsNoNode(t *testing.T) {
+	losses := map[string]func(*scene){
+		"Provider":            func(s *scene) { s.LoseProvider(20 * time.Second) },
+		"ProviderForAnHour":   func(s *scene) { s.LoseProvider(time.Hour) },
+		"Function":            func(s *scene) { s.LoseFunction() },
+		"XRD":                 func(s *scene) { s.LoseXRD() },
+		"XRDWithProviderDown": func(s *scene) { s.RestartProvider(5 * time.Minute); s.LoseXRD() },
+		"Everything":          func(s *scene) { s.LoseXRD(); s.LoseFunction(); s.LoseProvider(time.Minute) },
+	}
+	for _, kind := range []string{api.NodePoolKind, api.NodePoolClassKind, api.ClusterProviderConfigKind, mr.NodeGroupKind, mr.LaunchTemplateKind, mr.ObjectKind} {
+		losses["CRDOf"+kind] = func(s *scene) { s.LoseCRD(kind) }
+	}
+	for name, wait := range map[string]time.Duration{"RepairedAtOnce": 3 * time.Second, "RepairedLater": 2 * time.Hour} {
+		t.Run(name, func(t *testing.T) {
+			playEach(t, losses, func(s *scene, lose func(*scene)) {
+				s.busyPool().survive(func() {
+					lose(s)
+					s.Run(wait)
+					s.repair()
+				})
+			})
+		})
+	}
+}
+
+func TestRestoringADumpWithStaleOwnersCostsNoNode(t *testing.T) {
+	playEach(t, map[string]world.Restore{
+		"AllAtOnce":           {},
+		"PoolsLast":           {PoolsAfter: 5 * time.Minute},
+		"SlowCollector":       {PoolsAfter: time.Minute, CollectorAfter: 20 * time.Minute},
+		"CollectorBeforePool": {PoolsAfter: 20 * time.Minute, CollectorAfter: 10 * time.Minute},
+		"Velero":              {PoolsAfter: time.Minute, Status: true, FieldManagers: true},
+		"VeleroSlowCollector": {PoolsAfter: 5 * time.Minute, CollectorAfter: 20 * time.Minute, Status: true, FieldManagers: true},
+		"VeleroPoolsLast":     {PoolsAfter: 20 * time.Minute, CollectorAfter: 10 * time.Minute, Status: true, FieldManagers: true},
+	}, func(s *scene, how world.Restore) {
+		s.busyPool().survive(func() {
+			s.Restore(how)
+			s.Run(max(how.PoolsAfter, how.CollectorAfter))
+		})
+	})
+}
+
+func TestResourcesThatAreDeletedByHandComeBackWithNoNodeTouched(t *testing.T) {
+	playEach(t, map[string]func(client.Object) bool{
+		"NodeGroup":      func(o client.Object) bool { _, ok := o.(*mr.NodeGroup); return ok },
+		"LaunchTemplate": func(o client.Object) bool { _, ok := o.(*mr.LaunchTemplate); return ok },
+		"Object":         func(o client.Object) bool { _, ok := o.(*mr.Object); return ok },
+		"All":            func(client.Object) bool { return true },
+	}, func(s *scene, chosen func(client.Object) bool) {
+		p := s.busyPool()
+		p.survive(func() {
+			for _, o := range s.Composed(namespace, p.name) {
+				if chosen(o) {
+					s.Delete(o)
+				}
+			}
+		})
+	})
+}
+
+func TestAPoolTakesBackResourcesThatHaveLostTheirOwner(t *testing.T) {
+	play(t, func(s *scene) {
+		p := s.busyPool()
+		p.survive(func() {
+			s.Disown(namespace, p.name)
+			s.polls(1)
+			s.repair()
+		})
+	})
+}
+
+func TestAPoolWhoseReferencesAreErasedFindsWhatIsItsOwn(t *testing.T) {
+	t.Run("Settled", func(t *testing.T) {
+		play(t, func(s *scene) {
+			p := s.busyPool()
+			p.survive(func() { s.EraseReferences(namespace, p.name) })
+		})
+	})
+	t.Run("WithAReplacement", func(t *testing.T) {
+		play(t, func(s *scene) {
+			p := s.busyPool()
+			p.watchCapacity(5)
+			s.EraseReferences(namespace, p.name)
+			p.apply(otherTypes)
+		})
+	})
+	t.Run("WithANewPayload", func(t *testing.T) {
+		play(t, func(s *scene) {
+			s.secret(script("one"))
+			p := s.running(rotating)
+			s.EraseReferences(namespace, p.name)
+			s.secret(script("two"))
+			p.settle()
+			secrets := slices.DeleteFunc(s.Composed(namespace, p.name), func(o client.Object) bool { _, ok := o.(*corev1.Secret); return !ok })
+			s.want("payload Secrets", 1, len(secrets))
+		})
+	})
+}
+
+func TestEveryWayOfDeletingAPoolDeletesItsNodesUnlessItIsOrphan(t *testing.T) {
+	ways := map[string]func(*subject){
+		"Background":    (*subject).delete,
+		"Foreground":    func(p *subject) { p.s.DeleteInForeground(p.manifest()) },
+		"Namespace":     func(p *subject) { p.s.DeleteNamespace(namespace) },
+		"SlowCollector": func(p *subject) { p.s.StallCollector(20 * time.Minute); p.delete() },
+		"NamespaceWithProviderDown": func(p *subject) {
+			p.s.RestartProvider(10 * time.Minute)
+			p.s.DeleteNamespace(namespace)
+		},
+	}
+	t.Run("Delete", func(t *testing.T) {
+		playEach(t, ways, func(s *scene, remove func(*subject)) {
+			p := s.busyPool()
+			remove(p)
+			p.awaitGone()
+			s.want("leftovers", []string{}, s.AWS.Leftovers())
+		})
+	})
+	t.Run("Orphan", func(t *testing.T) {
+		playEach(t, ways, func(s *scene, remove func(*subject)) {
+			p := s.running(inS3, orphan)
+			remove(p)
+			p.awaitGone()
+			s.wantWrites()
+		})
+	})
+}
+
+func TestANamespaceTakesItsPoolsNodesInWhateverOrderItIsEmptied(t *testing.T) {
+	for seed := range uint64(8) {
+		play(t, func(s *scene) {
+			p := s.running(inS3)
+			s.Chaos.Lag = 20 * time.Second
+			s.DeleteNamespace(namespace)
+			p.awaitGone()
+			s.want("leftovers", []string{}, s.AWS.Leftovers())
+		}, func(o *world.Options) { o.Seed = seed })
+	}
+}
+
+// groupSeen reports whether the provider has seen a NodeGroup of the pool that exists now.
+func (p *subject) groupSeen() bool {
+	pool := p.s.Pool(namespace, p.name)
+	return pool != nil && slices.ContainsFunc(p.resources(), func(r mr.Resource) bool {
+		_, isGroup := r.(*mr.NodeGroup)
+		return isGroup && metav1.IsControlledBy(r, pool) && len(r.GetFinalizers()) > 0
+	})
+}
+
+func TestDeletingAPoolThatHasNotBeenTakenOverLeavesItsNodes(t *testing.T) {
+	play(t, func(s *scene) {
+		p := s.busyPool()
+		p.survive(func() {
+			s.Rebuild()
+			s.await("the provider to see the group", p.groupSeen)
+			p.delete()
+			p.awaitGone()
+			s.polls(1)
+			s.wantWrites()
+			s.Apply(p.manifest())
+		})
+	})
+}

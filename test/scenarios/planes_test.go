@@ -1,0 +1,158 @@
+package scenarios
+
+import (
+	"strconv"
+	"testing"
+	"time"
+
+	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/test/harness/world"
+)
+
+// migrate starts a second control plane, plays on in it, and returns the first.
+func (s *scene) migrate() (old *world.Plane) {
+	old, s.Plane = s.Plane, s.Twin()
+	return old
+}
+
+func (p *subject) wantSupersededOn(plane *world.Plane) {
+	p.s.t.Helper()
+	p.s.want("what the other control plane says", api.ReasonSuperseded, world.Condition(plane.Pool(namespace, p.name), api.TypeDegraded).Reason)
+}
+
+func TestASecondControlPlaneTakesOverAndTheFirstStandsDown(t *testing.T) {
+	play(t, func(s *scene) {
+		p := s.busyPool()
+		var old *world.Plane
+		var writes int
+		p.survive(func() { old = s.migrate(); writes = old.AWSWrites })
+		s.polls(2)
+		p.wantSupersededOn(old)
+		s.want("writes of the first", writes, old.AWSWrites)
+	})
+}
+
+func TestControlPlanesThatAreACommitApartChangeAPoolOnce(t *testing.T) {
+	playEach(t, disruptions, func(s *scene, edit string) {
+		p := s.busyPool()
+		p.watchCapacity(5)
+		old := s.migrate()
+		writes := old.AWSWrites
+		p.edit(edit)
+		s.Run(3 * time.Hour)
+		p.wantHealthy()
+		p.wantSupersededOn(old)
+		s.want("rolls and replacements", 1, len(s.starts()))
+		s.want("writes of the first", writes, old.AWSWrites)
+	})
+}
+
+func TestASupersededControlPlaneNeitherEditsNorDeletes(t *testing.T) {
+	play(t, func(s *scene) {
+		p := s.busyPool()
+		old := s.migrate()
+		p.settle()
+		s.forget()
+
+		edited := &subject{s: s, name: p.name, patches: [][]string{{inS3, file(9), otherTypes, "size: {min: 0, max: 1, initial: 1}"}}}
+		old.Apply(edited.manifest())
+		s.polls(2)
+		p.wantSupersededOn(old)
+		old.Delete(p.manifest())
+		s.await("its resources to go", func() bool { return len(old.Composed(namespace, p.name)) == 0 })
+		s.polls(1)
+		s.wantWrites()
+		p.wantHealthy()
+	})
+}
+
+func TestAPoolIsNotDeletedByAControlPlaneThatHasYetToSeeItWasSuperseded(t *testing.T) {
+	play(t, func(s *scene) {
+		p := s.busyPool()
+		old := s.migrate()
+		old.RestartProvider(time.Hour)
+		p.settle()
+		s.forget()
+		old.Delete(p.manifest())
+		s.await("its resources to go", func() bool { return len(old.Composed(namespace, p.name)) == 0 })
+		s.wantWrites()
+		p.wantHealthy()
+	})
+}
+
+func TestApplyingAPoolAgainOnASupersededControlPlaneTakesItBack(t *testing.T) {
+	play(t, func(s *scene) {
+		p := s.busyPool()
+		var second *world.Plane
+		p.survive(func() {
+			first := s.migrate()
+			p.settle()
+			second, s.Plane = s.Plane, first
+			p.delete()
+			p.awaitGone()
+			s.Apply(p.manifest())
+		})
+		p.wantSupersededOn(second)
+	})
+}
+
+// pauseAtEachWrite plays once for each write to AWS that an edit leads to, with the
+// leader paused just before it. It wakes after the world has moved on.
+func pauseAtEachWrite(t *testing.T, edit string, meanwhile func(*subject)) {
+	t.Helper()
+	for n, reached := 0, true; reached && !t.Failed(); n++ {
+		t.Run(strconv.Itoa(n), func(t *testing.T) {
+			play(t, func(s *scene) {
+				p := s.busyPool()
+				left := n
+				pause := s.PauseLeader(func(beforeAWSWrite bool) bool {
+					if beforeAWSWrite {
+						left--
+					}
+					return left < 0
+				})
+				defer pause.Wake()
+				p.edit(edit)
+				if reached = s.Until(30*time.Minute, pause.Begun); !reached {
+					s.want("some write was reached", true, n > 0)
+					return
+				}
+
+				meanwhile(p)
+				pause.Wake()
+				s.rest()
+				s.want("writes of the old leader", 0, pause.Writes)
+				if s.Pool(namespace, p.name) == nil {
+					s.want("leftovers", []string{}, s.AWS.Leftovers())
+				} else {
+					p.settle()
+				}
+			})
+		})
+	}
+}
+
+func TestALeaderThatWakesPastItsLeaseWritesNothing(t *testing.T) {
+	for name, meanwhile := range map[string]func(*subject){
+		// Within a minute, the reconcile that was paused has yet to time out.
+		"RevertedBriefly": func(p *subject) { p.watchCapacity(5); p.revert(); p.s.Run(45 * time.Second) },
+		"Reverted":        func(p *subject) { p.watchCapacity(5); p.revert(); p.settle() },
+		"Deleted":         func(p *subject) { p.delete(); p.awaitGone() },
+	} {
+		t.Run(name, func(t *testing.T) { pauseAtEachWrite(t, otherTypes+", "+file(3), meanwhile) })
+	}
+}
+
+func TestALeaderThatWakesPastItsLeaseDoesNotShrinkAGroup(t *testing.T) {
+	play(t, func(s *scene) {
+		p := s.busyPool()
+		pause := s.PauseLeader(func(beforeAWSWrite bool) bool { return beforeAWSWrite })
+		defer pause.Wake()
+		p.edit("size: {max: 3}")
+		s.await("the leader to be paused", pause.Begun)
+		p.revert()
+		pause.Wake()
+		p.settle()
+		s.want("nodes", 5, len(p.instances()))
+	})
+}
