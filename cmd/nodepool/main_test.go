@@ -117,7 +117,8 @@ func TestAnEditCanBeSeenBeforeItIsApplied(t *testing.T) {
 		"web": web, "size": strings.Replace(web, "max: 10", "max: 20", 1), "script": strings.Replace(web, "one", "```", 1),
 		"api": poolYAML("api", ""), "broken": "a: [",
 	})
-	const replaced = ": replace\n  zones or class.subnetIds (replace)\n  through an edit of NodePoolClass \"default\"\n"
+	const replaced = ": replace\n  zones or class.subnetIds (replace)\n  through an edit of NodePoolClass \"default\"\n" +
+		"  not known: whether the nodes are behind the control plane: if so, the new group also upgrades them\n"
 	for args, want := range map[string]string{
 		"--to git.yaml --to size":                        "team-a/web: in-place\n  size.max (in-place)\n",
 		"--to git.yaml --to size --from broken":          "team-a/web: in-place\n  size.max (in-place)\n",

@@ -153,7 +153,7 @@ func (s *side) assumeImages(lender *api.NodePoolClass) {
 		for _, version := range ami.Supported(status.Cluster.Version) {
 			parameter := strings.ReplaceAll(image.SSMParameter, ami.VersionPlaceholder, version)
 			id := cmp.Or(image.ID, unknownAMI+naming.Hash(9, parameter))
-			status.Images = append(status.Images, api.ImageFacts{Name: image.Name, KubernetesVersion: version, ID: id})
+			status.Images = append(status.Images, api.ImageFacts{Name: image.Name, KubernetesVersion: version, ID: id, SSMParameter: image.SSMParameter})
 		}
 	}
 }

@@ -60,8 +60,11 @@ type Change struct {
 	Namespace string  `json:"namespace"`
 	Name      string  `json:"name"`
 	Verdict   Verdict `json:"verdict"`
-	// Refused is true if the edit is invalid, and so changes nothing.
+	// Refused is true if the edit is invalid, and so replaces no node.
 	Refused bool `json:"refused,omitempty"`
+	// RemovesOrphan is true if deleting the pool left its nodes running before the
+	// edit, and deletes them after it.
+	RemovesOrphan bool `json:"removesOrphan,omitempty"`
 	// Fields are those that differ, the most disruptive first.
 	Fields []Field `json:"fields,omitempty"`
 	// Class names the pool's class if an edit of it is among the causes.
@@ -97,6 +100,7 @@ func Diff(from, to *manifest.Set, opts Options) Comparison {
 	for _, name := range manifest.PoolNames(from, to) {
 		change := d.change(from.Pools[name], to.Pools[name])
 		change.Namespace, change.Name = name.Namespace, name.Name
+		change.RemovesOrphan = d.removesOrphan(from.Pools[name], to.Pools[name])
 		d.Pools, d.Verdict = append(d.Pools, change), worse(d.Verdict, change.Verdict)
 	}
 	d.Add(Findings{})
@@ -138,11 +142,8 @@ func (d *differ) change(was, is *api.NodePool) Change {
 }
 
 func (d *differ) deletion(was *api.NodePool) Change {
-	change, policy := Change{Verdict: Delete}, was.Spec.DeletionPolicy
-	if class := d.from.Classes[pool.ClassName(&was.Spec)]; class != nil {
-		policy = cmp.Or(policy, class.Spec.Defaults.DeletionPolicy)
-	}
-	if policy == api.DeletionPolicyOrphan {
+	change := Change{Verdict: Delete}
+	if orphans(was, d.from, d.to) && !d.removesOrphan(was, nil) {
 		change.Notes = []string{"deletionPolicy is Orphan, so the node group stays in AWS"}
 	}
 	return change

@@ -225,3 +225,15 @@ func TestAClassThatNoPoolUses(t *testing.T) {
 		}
 	}
 }
+
+func TestANewParameterInAClassReadFromTheCluster(t *testing.T) {
+	const (
+		live   = "status: {observedGeneration: 1, images: [{name: nightly, id: ami-0001, ssmParameter: /images/nightly}]}"
+		edited = "spec: {images: [{name: nightly, family: AL2023, ssmParameter: /other}]}"
+	)
+	for spec, want := range map[string]string{"image: {name: nightly}": "none", "image: {name: nightly, release: Latest}": "roll: image"} {
+		if got := Diff(set(spec, live), set(spec, edited, fromGit), Options{}); outcome(got.Pools[0]) != want || len(got.Errors) > 0 {
+			t.Errorf("%s: got %+v", spec, got)
+		}
+	}
+}

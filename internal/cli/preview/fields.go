@@ -28,11 +28,17 @@ func (s *side) settled() (*pool.Resolved, pool.Running, error) {
 		reported.Groups = []pool.RunningGroup{{Name: status.NodeGroup.Name, KubernetesVersion: status.KubernetesVersion, Release: status.Release}}
 	}
 	p, err := s.resolve(reported)
-	if err == nil && p.KeepsImage && strings.HasPrefix(status.Release, "ami-") {
-		reported.Images = []pool.RunningImage{{ID: status.Release, Fingerprint: p.Fingerprint}}
-		p, err = s.resolve(reported)
-	}
 	if err != nil {
+		return nil, pool.Running{}, err
+	}
+	if status.NodeGroup != nil {
+		// The status still says what runs if the files would name the group otherwise.
+		reported.Groups[0].Name = p.Identity.Group(p.Shape)
+	}
+	if p.KeepsImage && strings.HasPrefix(status.Release, "ami-") {
+		reported.Images = []pool.RunningImage{{ID: status.Release, Fingerprint: p.Fingerprint}}
+	}
+	if p, err = s.resolve(reported); err != nil {
 		return nil, pool.Running{}, err
 	}
 	return p, runningOf(p, reported), nil

@@ -64,7 +64,7 @@ func (s *side) findings(set *manifest.Set, warnings []string, err error) Finding
 
 // locate finds the function's warnings and faults in the files.
 func locate(set *manifest.Set, p *api.NodePool, warnings []string, err error) Findings {
-	place := func(field string) (manifest.ID, string) {
+	owner := func(field string) (manifest.ID, string) {
 		rest, inClass := strings.CutPrefix(field, "class.")
 		switch class := manifest.ClassID(pool.ClassName(&p.Spec)); {
 		case !inClass:
@@ -81,7 +81,7 @@ func locate(set *manifest.Set, p *api.NodePool, warnings []string, err error) Fi
 			fault.Message = fmt.Sprintf("there is no NodePoolClass %q in these files: add its file", pool.ClassName(&p.Spec))
 		}
 		missing := fault.Reason == api.ReasonClassNotFound || fault.Reason == api.ReasonContentMissing
-		if id, field := place(fault.Field); !set.Explains(id, field) && (!missing || !set.Partial) {
+		if id, field := owner(fault.Field); !set.Explains(id, field) && (!missing || !set.Partial) {
 			f.Errors = append(f.Errors, set.Locate(id, field, fault.Message))
 		}
 	}
@@ -90,7 +90,7 @@ func locate(set *manifest.Set, p *api.NodePool, warnings []string, err error) Fi
 		if !ok || strings.Contains(field, " ") {
 			field, message = "", warning
 		}
-		id, field := place(field)
+		id, field := owner(field)
 		f.Warnings = append(f.Warnings, set.Locate(id, cmp.Or(field, "spec"), message))
 	}
 	return f

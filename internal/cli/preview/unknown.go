@@ -63,6 +63,12 @@ func (c *Change) doubt(before, after *side, old, edited *pool.Resolved) {
 	if was, is := old.KubernetesVersion, edited.KubernetesVersion; !edited.Boot.SelfJoin && ami.Compare(is, was) < 0 && !after.clusterUnknown {
 		c.Notes = append(c.Notes, fmt.Sprintf("EKS may refuse to take nodes back from Kubernetes %s to %s", was, is))
 	}
+	// EKS creates a group at the control plane's version, whatever the old one has.
+	versionsUnknown := after.clusterUnknown || cmp.Or(before.version(), before.pool.Status.KubernetesVersion) == ""
+	replaced := old.Identity.Group(old.Shape) != edited.Identity.Group(edited.Shape)
+	if replaced && versionsUnknown && !edited.Boot.SelfJoin && after.version() == "" && !has("kubernetesVersion") {
+		c.Unknown = append(c.Unknown, "whether the nodes are behind the control plane: if so, the new group also upgrades them")
+	}
 	if after.clusterUnknown && has("kubernetesVersion") {
 		c.Unknown = append(c.Unknown, "the control plane's version: taken to allow this one")
 	}

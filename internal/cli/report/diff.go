@@ -29,7 +29,10 @@ func DiffText(c preview.Comparison) string {
 func remarks(change preview.Change) []string {
 	var all []string
 	if change.Refused {
-		all = append(all, "refused: an invalid edit changes nothing; see the errors")
+		all = append(all, "refused: an invalid edit replaces no node; see the errors")
+	}
+	if change.RemovesOrphan {
+		all = append(all, "warning: deletionPolicy is no longer Orphan, so deleting this pool deletes its nodes")
 	}
 	if change.Class != "" {
 		all = append(all, fmt.Sprintf("through an edit of NodePoolClass %q", change.Class))
@@ -53,6 +56,9 @@ func DiffMarkdown(c preview.Comparison) string {
 			verdict += " (**refused**)"
 		} else if change.Verdict.AtLeast(preview.Roll) {
 			verdict = "**" + verdict + "**"
+		}
+		if change.RemovesOrphan {
+			verdict += " (**removes Orphan**)"
 		}
 		fields := make([]string, len(change.Fields))
 		for i, field := range change.Fields {

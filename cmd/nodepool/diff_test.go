@@ -1,0 +1,45 @@
+package main
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+func TestAReplacementShowsTheUpgradeThatComesWithIt(t *testing.T) {
+	web := poolYAML("web", "")
+	inFolder(t, map[string]string{
+		"running": web + `status: {kubernetesVersion: "1.32", release: 1.32.9-20261201, nodeGroup: {name: web-of-other-subnets}}`,
+		"edited":  strings.Replace(web, "m6i.large", "m6i.large, m5.large", 1),
+	})
+	const replaced = "team-a/web: replace\n  instanceTypes (replace)\n"
+	for class, want := range map[string]string{
+		"class.yaml": replaced + "  kubernetesVersion (roll)\n  image.release (roll)\n",
+		"git.yaml":   replaced + "  not known: whether the nodes are behind the control plane: if so, the new group also upgrades them\n",
+	} {
+		_, got, stderr := nodepool("diff --from running --to edited --from " + class + " --to " + class)
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Errorf("%s: %s%s", class, diff, stderr)
+		}
+	}
+}
+
+func TestEveryOutputSaysThatOrphanIsTakenAway(t *testing.T) {
+	const warning = "warning: deletionPolicy is no longer Orphan, so deleting this pool deletes its nodes"
+	inFolder(t, map[string]string{"orphan": poolYAML("web", "deletionPolicy: Orphan"), "plain": poolYAML("web", "")})
+	for output, wants := range map[string][]string{
+		"text":     {"team-a/web: none\n  deletionPolicy (none)\n  " + warning + "\n"},
+		"markdown": {"| `team-a/web` | none (**removes Orphan**) |", "- " + warning},
+		"json":     {`"removesOrphan": true`},
+	} {
+		diff := "diff --from git.yaml --to git.yaml -o " + output
+		_, removed, _ := nodepool(diff + " --from orphan --to plain")
+		_, added, _ := nodepool(diff + " --from plain --to orphan")
+		for _, want := range wants {
+			if !strings.Contains(removed, want) || strings.Contains(added, want) {
+				t.Errorf("want %q only in the first of:\n%s\n%s", want, removed, added)
+			}
+		}
+	}
+}
