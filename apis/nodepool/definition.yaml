@@ -210,7 +210,7 @@ spec:
                 maxItems: 20
                 minItems: 1
                 type: array
-                x-kubernetes-list-type: set
+                x-kubernetes-list-type: atomic
               kubernetesVersion:
                 description: |-
                   KubernetesVersion is the nodes' version, such as "1.33", in quotes.
@@ -368,7 +368,7 @@ spec:
                           type: string
                         maxItems: 64
                         type: array
-                        x-kubernetes-list-type: set
+                        x-kubernetes-list-type: atomic
                     type: object
                     x-kubernetes-validations:
                     - message: set http, https or both
@@ -728,7 +728,7 @@ spec:
                   type: string
                 maxItems: 15
                 type: array
-                x-kubernetes-list-type: set
+                x-kubernetes-list-type: atomic
               size:
                 description: Size bounds the number of nodes.
                 properties:
@@ -1039,7 +1039,7 @@ spec:
                   type: string
                 maxItems: 16
                 type: array
-                x-kubernetes-list-type: set
+                x-kubernetes-list-type: atomic
             required:
             - instanceTypes
             - size

@@ -63,13 +63,13 @@ type NodePoolClassSpec struct {
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=32
 	// +kubebuilder:validation:items:Pattern=`^subnet-[0-9a-f]+$`
-	// +listType=set
+	// +listType=atomic
 	SubnetIDs []string `json:"subnetIds"`
 
 	// SecurityGroupIDs are attached to every node.
 	// +kubebuilder:validation:MaxItems=15
 	// +kubebuilder:validation:items:Pattern=`^sg-[0-9a-f]+$`
-	// +listType=set
+	// +listType=atomic
 	// +optional
 	SecurityGroupIDs []string `json:"securityGroupIds,omitempty"`
 
@@ -207,20 +207,20 @@ const (
 )
 
 // Policy limits pools. A missing limit is no limit, except allow, which starts
-// empty. A pool that breaks a rule keeps running, but takes no edit until it
-// complies.
+// empty. A pool that breaks a rule keeps running, but starts no roll or
+// replacement until it complies.
 type Policy struct {
 	// Namespaces are patterns, such as team-*, of those that may use the class.
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=128
-	// +listType=set
+	// +listType=atomic
 	// +optional
 	Namespaces []string `json:"namespaces,omitempty"`
 
 	// InstanceTypes are patterns, such as m6i.*, of the types allowed.
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=128
-	// +listType=set
+	// +listType=atomic
 	// +optional
 	InstanceTypes []string `json:"instanceTypes,omitempty"`
 
@@ -231,7 +231,7 @@ type Policy struct {
 
 	// Allow lists the privileged fields that pools may set.
 	// +kubebuilder:validation:MaxItems=32
-	// +listType=set
+	// +listType=atomic
 	// +optional
 	Allow []Capability `json:"allow,omitempty"`
 }

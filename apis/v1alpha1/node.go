@@ -66,7 +66,7 @@ type Proxy struct {
 	// that every node needs.
 	// +kubebuilder:validation:MaxItems=64
 	// +kubebuilder:validation:items:MaxLength=253
-	// +listType=set
+	// +listType=atomic
 	// +optional
 	NoProxy []string `json:"noProxy,omitempty"`
 }

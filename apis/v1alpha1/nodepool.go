@@ -54,7 +54,7 @@ type NodePoolSpec struct {
 	// +kubebuilder:validation:MaxItems=20
 	// +kubebuilder:validation:items:MaxLength=63
 	// +kubebuilder:validation:items:Pattern=`^[a-z][a-z0-9-]*\.[a-z0-9-]+$`
-	// +listType=set
+	// +listType=atomic
 	InstanceTypes []string `json:"instanceTypes"`
 
 	// Size bounds the number of nodes.
@@ -100,7 +100,7 @@ type Settings struct {
 	// Zones narrows the class's subnets to those in these availability zones.
 	// +kubebuilder:validation:MaxItems=16
 	// +kubebuilder:validation:items:MaxLength=63
-	// +listType=set
+	// +listType=atomic
 	// +optional
 	Zones []string `json:"zones,omitzero"`
 
@@ -144,7 +144,7 @@ type Settings struct {
 	// SecurityGroups names some of the class's optionalSecurityGroups.
 	// +kubebuilder:validation:MaxItems=15
 	// +kubebuilder:validation:items:MaxLength=63
-	// +listType=set
+	// +listType=atomic
 	// +optional
 	SecurityGroups []string `json:"securityGroups,omitzero"`
 

@@ -121,7 +121,7 @@ func TestFaultsNameTheirPlace(t *testing.T) {
 		"duplicate object":  {web + "---\n" + web, []string{"f:10: " + at + "metadata.name: NodePool team-a/web is also at f:1"}},
 		"late merge":        {strings.Replace(web, "{max: 10}", "{max: 10, <<: {max: 3}}", 1), []string{"f:6: " + at + "spec.size.max: is set before a <<"}},
 		"required":          {strings.Replace(web, "{max: 10}", "{min: 1}", 1), []string{"f:6: " + at + "spec.size.max: is required"}},
-		"set":               {strings.Replace(web, "m6i.large", "m6i.large, m6i.large", 1), []string{"f:5: " + at + "spec.instanceTypes[1]: Duplicate value"}},
+		"keyed list":        {web + "  node: {units: [{name: a.service, content: a}, {name: a.service, content: b}]}\n", []string{"f:7: " + at + "spec.node.units[1]: Duplicate value"}},
 		"every fault": {strings.Replace(web, "{max: 10}", "{min: 11, max: 10}", 1) + "  capacityType: spot\n  maxPods: 0\n", []string{
 			"f:6: " + at + "spec.size: min must not exceed max", "f:7: " + at + "spec.capacityType: Unsupported value", "f:8: " + at + "spec.maxPods: 0 should be",
 		}},

@@ -78,7 +78,7 @@ func (c *Client) VPCRanges(ctx context.Context, id string) ([]string, error) {
 // Subnets returns subnets, sorted by ID. One that is missing, or outside a VPC,
 // is an error.
 func (c *Client) Subnets(ctx context.Context, vpc string, ids []string) ([]api.SubnetFacts, error) {
-	out, err := c.ec2.DescribeSubnets(ctx, &ec2.DescribeSubnetsInput{SubnetIds: ids})
+	out, err := c.ec2.DescribeSubnets(ctx, &ec2.DescribeSubnetsInput{SubnetIds: slices.Compact(slices.Sorted(slices.Values(ids)))})
 	if err != nil {
 		return nil, err
 	}

@@ -343,7 +343,7 @@ spec:
                       type: string
                     maxItems: 15
                     type: array
-                    x-kubernetes-list-type: set
+                    x-kubernetes-list-type: atomic
                   sshKeyName:
                     description: SSHKeyName is the name of an existing EC2 key pair.
                     maxLength: 255
@@ -542,7 +542,7 @@ spec:
                       type: string
                     maxItems: 16
                     type: array
-                    x-kubernetes-list-type: set
+                    x-kubernetes-list-type: atomic
                 type: object
                 x-kubernetes-validations:
                 - message: 'an override names one pool''s change: set it on that pool'
@@ -711,7 +711,7 @@ spec:
                           type: string
                         maxItems: 64
                         type: array
-                        x-kubernetes-list-type: set
+                        x-kubernetes-list-type: atomic
                     type: object
                     x-kubernetes-validations:
                     - message: set http, https or both
@@ -1020,7 +1020,7 @@ spec:
                       type: string
                     maxItems: 32
                     type: array
-                    x-kubernetes-list-type: set
+                    x-kubernetes-list-type: atomic
                   instanceTypes:
                     description: InstanceTypes are patterns, such as m6i.*, of the
                       types allowed.
@@ -1029,7 +1029,7 @@ spec:
                     maxItems: 128
                     minItems: 1
                     type: array
-                    x-kubernetes-list-type: set
+                    x-kubernetes-list-type: atomic
                   maxSize:
                     description: MaxSize is the greatest size.max of one pool.
                     format: int32
@@ -1043,7 +1043,7 @@ spec:
                     maxItems: 128
                     minItems: 1
                     type: array
-                    x-kubernetes-list-type: set
+                    x-kubernetes-list-type: atomic
                 type: object
               providerConfigRef:
                 description: |-
@@ -1114,7 +1114,7 @@ spec:
                   type: string
                 maxItems: 15
                 type: array
-                x-kubernetes-list-type: set
+                x-kubernetes-list-type: atomic
               storage:
                 description: Storage is where payloads are kept.
                 properties:
@@ -1154,7 +1154,7 @@ spec:
                 maxItems: 32
                 minItems: 1
                 type: array
-                x-kubernetes-list-type: set
+                x-kubernetes-list-type: atomic
               tags:
                 additionalProperties:
                   type: string

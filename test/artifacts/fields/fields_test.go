@@ -165,10 +165,6 @@ func row(t *testing.T, field string) *change.Field {
 // fields lists the leaves of a schema's spec, and whether each is immutable.
 func fields(t *testing.T, file string) map[string]bool {
 	t.Helper()
-	var definition apiextensionsv1.CustomResourceDefinition // An XRD has its schema in the same place.
-	if err := yaml.Unmarshal(read(t, file), &definition); err != nil {
-		t.Fatal(err)
-	}
 	leaves := map[string]bool{}
 	var walk func(path string, schema apiextensionsv1.JSONSchemaProps, immutable bool)
 	walk = func(path string, schema apiextensionsv1.JSONSchemaProps, immutable bool) {
@@ -186,8 +182,17 @@ func fields(t *testing.T, file string) map[string]bool {
 			walk(path+"."+name, property, immutable)
 		}
 	}
-	walk("", definition.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties["spec"], false)
+	walk("", spec(t, file), false)
 	return leaves
+}
+
+func spec(t *testing.T, file string) apiextensionsv1.JSONSchemaProps {
+	t.Helper()
+	var definition apiextensionsv1.CustomResourceDefinition // An XRD has its schema in the same place.
+	if err := yaml.Unmarshal(read(t, file), &definition); err != nil {
+		t.Fatal(err)
+	}
+	return definition.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties["spec"]
 }
 
 func read(t *testing.T, file string) []byte {
