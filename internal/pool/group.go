@@ -43,7 +43,7 @@ func (r *resolver) subnets() []string {
 	for _, id := range sorted(r.class.SubnetIDs) {
 		i := slices.IndexFunc(r.facts.Subnets, func(s api.SubnetFacts) bool { return s.ID == id })
 		if i < 0 {
-			r.notReady("class.subnetIds", id+" has not been found in AWS")
+			r.notRead("class.subnetIds", "the zone of "+id)
 			return nil
 		}
 		zone := r.facts.Subnets[i].Zone
@@ -80,7 +80,7 @@ func (r *resolver) target() mr.Target {
 		Taints: r.taints(),
 		Tags:   r.tags(),
 		Repair: ptr.Deref(r.spec.Repair.Enabled, false),
-		Pace:   r.pace(),
+		Pace:   r.updateConfig(),
 	}
 	if n := len(t.Labels) + len(t.Taints) + len(t.Tags); n > maxGroupTags {
 		r.faults.Add("spec.tags", "tags, labels and taints all become tags of the Auto Scaling group, which has room for %d, not %d: remove some", maxGroupTags, n)
@@ -90,8 +90,8 @@ func (r *resolver) target() mr.Target {
 	return t
 }
 
-func (r *resolver) pace() mr.Pace {
-	pace := mr.Pace{Minimal: r.spec.Rollout.Strategy == "Minimal"}
+func (r *resolver) updateConfig() mr.Pace {
+	config := mr.Pace{Minimal: r.spec.Rollout.Strategy == "Minimal"}
 	value := ptr.Deref(r.spec.Rollout.MaxUnavailable, intstr.FromInt32(1))
 	digits, percent := strings.CutSuffix(value.String(), "%")
 	n, err := strconv.ParseInt(digits, 10, 32)
@@ -99,11 +99,11 @@ func (r *resolver) pace() mr.Pace {
 	case err != nil || n < 1 || n > 100:
 		r.faults.Add("spec.rollout.maxUnavailable", `%s is out of range: use 1 to 100, or "1%%" to "100%%"`, value.String())
 	case percent:
-		pace.MaxUnavailablePercent = int32(n)
+		config.MaxUnavailablePercent = int32(n)
 	default:
-		pace.MaxUnavailable = min(int32(n), r.spec.Size.Max) // EKS refuses more than the group can have.
+		config.MaxUnavailable = min(int32(n), r.spec.Size.Max) // EKS refuses more than the group can have.
 	}
-	return pace
+	return config
 }
 
 func (r *resolver) checkWindows(parent string, windows []api.MaintenanceWindow) {

@@ -2,6 +2,7 @@ package pool
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -87,9 +88,10 @@ func (r *resolver) resolveClassImage(p *Resolved) (rootDevice string) {
 	}
 
 	facts := r.imageFacts(image.Name, source.Version)
-	if facts.SSMParameter != image.SSMParameter && r.facts.ObservedGeneration > 0 && image.ID == "" {
-		facts = api.ImageFacts{} // The look-up after an edit has failed, and these are another image's.
-	}
+	// The class lists an image that it could not read without an AMI, and facts of another
+	// parameter are another image's. Going on with neither would guess at the root device, and roll.
+	reported := r.facts.ObservedGeneration > 0
+	unread := reported && facts.Name != "" && image.ID == "" && (facts.ID == "" || facts.SSMParameter != image.SSMParameter)
 	p.KubernetesVersion, p.LatestRelease = source.Version, cmp.Or(image.ID, facts.ID)
 	p.KeepsImage = image.ID == "" && spec.Release == ""
 	p.Machine.ImageID = p.LatestRelease
@@ -98,13 +100,20 @@ func (r *resolver) resolveClassImage(p *Resolved) (rootDevice string) {
 		p.Machine.ImageID = cmp.Or(running, p.LatestRelease)
 	}
 	switch {
-	case p.Machine.ImageID == "" || (image.ID != "" && facts.ID != image.ID && r.facts.ObservedGeneration > 0):
-		r.notReady("spec.image.name", "no AMI has been found for image "+strings.TrimSpace(image.Name+" "+source.Version))
+	case unread || p.Machine.ImageID == "" || (reported && image.ID != "" && facts.ID != image.ID):
+		r.notRead("spec.image.name", describeImage(image, source.Version))
 	case facts.Architecture != "" && facts.Architecture != p.Boot.Arch:
 		r.faults.Add("spec.instanceTypes", "are %s, but image %q is %s: change one of them", p.Boot.Arch, image.Name, facts.Architecture)
 	}
 	p.Sources.Image = source
 	return cmp.Or(facts.RootDeviceName, p.Boot.Traits().RootDevice)
+}
+
+func describeImage(image api.ClassImage, version string) string {
+	if image.ID != "" {
+		return fmt.Sprintf("AMI %s of image %q", image.ID, image.Name)
+	}
+	return fmt.Sprintf("the AMI of image %q from SSM parameter %s", image.Name, strings.ReplaceAll(image.SSMParameter, ami.VersionPlaceholder, version))
 }
 
 // runningImage returns the AMI that runs from a source, and the Kubernetes

@@ -85,3 +85,16 @@ func TestWhichAMIIsKept(t *testing.T) {
 		equal(t, name, c.want, resolve(t, in).Machine.ImageID)
 	}
 }
+
+func TestAKeptAMIWaitsForItsImageToBeRead(t *testing.T) {
+	const nightly = "image: {name: nightly}"
+	for facts, want := range map[string]string{
+		"ssmParameter: /images/nightly, id: ami-0002": "",
+		"ssmParameter: /images/nightly":               "spec.image.name ClassNotReady",
+		"ssmParameter: /images/earlier, id: ami-0002": "spec.image.name ClassNotReady",
+	} {
+		in := pooltest.Inputs("status: {observedGeneration: 1, images: [{name: nightly, "+facts+"}]}", nightly)
+		in.Running.Images = []pool.RunningImage{{ID: "ami-runs", Fingerprint: resolve(t, pooltest.Inputs("", nightly)).Fingerprint}}
+		equal(t, facts, want, refusals(in))
+	}
+}

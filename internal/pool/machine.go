@@ -74,7 +74,7 @@ func (r *resolver) securityGroups() []string {
 		r.faults.Add("class.attachClusterSecurityGroup", "is false, which leaves nodes with no group: list one in securityGroupIds")
 	case !attach || (len(ids) == 0 && r.spec.EFA == nil):
 	case r.facts.Cluster.SecurityGroupID == "":
-		r.notReady("class.status.cluster.securityGroupId", "is missing")
+		r.notRead("class.status.cluster.securityGroupId", "the cluster's security group")
 	default:
 		ids = append(ids, r.facts.Cluster.SecurityGroupID)
 	}

@@ -45,6 +45,7 @@ func Resolve(in Inputs) (*Resolved, error) {
 	}
 	r := &resolver{Inputs: in, class: &in.Class.Spec, facts: &in.Class.Status, spec: in.Pool.Spec}
 	r.spec.Settings = withDefaults(in.Pool.Spec.Settings, r.class.Defaults)
+	r.spec.InstanceTypes = unique(r.spec.InstanceTypes) // A repeat would rename the group, and EKS refuses one.
 	if !in.IgnorePolicy {
 		r.checkPolicy()
 	}
@@ -82,7 +83,8 @@ func checkClass(in Inputs) error {
 	case in.Class == nil:
 		faults.addAsf(api.ReasonClassNotFound, "spec.className", "there is no NodePoolClass %q: create it, or name one that exists", name)
 	case in.Class.Status.Cluster == nil:
-		faults.addAsf(api.ReasonClassNotReady, "spec.className", "NodePoolClass %q has no status.cluster yet: wait for the provider, or see the class's Ready condition", name)
+		faults.addAsf(api.ReasonClassNotReady, "spec.className",
+			"the provider has not yet read the version, endpoint and CA of cluster %q: wait, or see the conditions of NodePoolClass %q", in.Class.Spec.ClusterName, name)
 	}
 	return faults.Err()
 }
@@ -91,7 +93,7 @@ func (r *resolver) cluster() Cluster {
 	facts := r.facts.Cluster
 	services, err := netip.ParsePrefix(facts.ServiceCIDR)
 	if err != nil {
-		r.notReady("class.status.cluster.serviceCIDR", "is not an address range")
+		r.notRead("class.status.cluster.serviceCIDR", "the cluster's range of service addresses")
 		return Cluster{}
 	}
 	return Cluster{
@@ -105,9 +107,20 @@ func (r *resolver) cluster() Cluster {
 	}
 }
 
-// notReady records that the class's status lacks something that its spec calls for.
-func (r *resolver) notReady(field, problem string) {
-	r.faults.addAsf(api.ReasonClassNotReady, field, "%s: see the conditions of NodePoolClass %q", problem, r.Class.Name)
+// notRead records that the class's status lacks something that the pool needs.
+func (r *resolver) notRead(field, what string) {
+	r.faults.addAsf(api.ReasonClassNotReady, field, "the provider has not yet read %s: wait, or see the conditions of NodePoolClass %q", what, r.Class.Name)
+}
+
+// unique returns a list in its own order, without repeats.
+func unique(items []string) []string {
+	var kept []string
+	for _, item := range items {
+		if !slices.Contains(kept, item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
 }
 
 // sorted returns a list as a set, so that neither order nor repeats matter.

@@ -2,6 +2,7 @@ package pool_test
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -44,12 +45,12 @@ func refusals(in pool.Inputs) string {
 func TestTheLeastPoolGetsEveryDefault(t *testing.T) {
 	in := pooltest.Inputs("", "")
 	got := resolve(t, in)
-	place := naming.Identity{
+	identity := naming.Identity{
 		Account: "111122223333", Region: "eu-west-1", Cluster: "prod", Namespace: "team-a", Name: "web",
 		Storage: api.Storage{Bucket: "prod-user-data", Prefix: "nodepool", BucketOwner: "111122223333"},
 	}
 	equal(t, "pool", &pool.Resolved{
-		Identity: place, Class: "default", ProviderConfig: "default",
+		Identity: identity, Class: "default", ProviderConfig: "default",
 		Shape: mr.GroupShape{
 			NodeRoleARN: "arn:aws:iam::111122223333:role/prod-node", SubnetIDs: []string{"subnet-a", "subnet-b"},
 			InstanceTypes: []string{"m6i.large"}, CapacityType: api.CapacityOnDemand, AMIType: "AL2023_x86_64_STANDARD",
@@ -58,7 +59,7 @@ func TestTheLeastPoolGetsEveryDefault(t *testing.T) {
 		Target:  mr.Target{Revision: got.Boot.Revision, Pace: mr.Pace{MaxUnavailable: 1}, Gate: mr.Gate{Change: got.Target.Gate.Change, MaxConcurrent: 3}},
 		Machine: mr.Machine{Disks: []mr.Disk{{DeviceName: "/dev/xvda", Type: "gp3", Encrypted: true}}, Metadata: mr.Metadata{HopLimit: 1}},
 		Boot: pool.Boot{
-			Pool: place, Revision: got.Target.Revision, Family: api.FamilyAL2023, Variant: api.VariantStandard, Arch: pool.ArchX86, Release: "1.33.5-20261201",
+			Pool: identity, Revision: got.Target.Revision, Family: api.FamilyAL2023, Variant: api.VariantStandard, Arch: pool.ArchX86, Release: "1.33.5-20261201",
 			Cluster: pool.Cluster{
 				Endpoint: in.Class.Status.Cluster.Endpoint, CertificateAuthority: in.Class.Status.Cluster.CertificateAuthority,
 				ServiceCIDR: "172.20.0.0/16", DNS: "172.20.0.10", VPCCIDRs: []string{"10.0.0.0/16"},
@@ -283,4 +284,33 @@ func TestRefusalsThatInvolveTheClassOrContent(t *testing.T) {
 	equal(t, "a long name", "metadata.name InvalidSpec", refusals(in))
 	in.Class = nil
 	equal(t, "no class", "spec.className ClassNotFound", refusals(in))
+}
+
+// The API server lets an atomic list repeat an item.
+func TestRepeatsInAListChangeNothing(t *testing.T) {
+	for name, c := range map[string]struct{ class, spec string }{
+		"InstanceTypes":  {spec: "instanceTypes: [m6i.large, m5.large<, m6i.large>]"},
+		"CapacityBlock":  {spec: "instanceTypes: [p5.48xlarge<, p5.48xlarge>], capacityType: CapacityBlock, capacityReservation: {id: cr-1}, zones: [eu-west-1a]"},
+		"Zones":          {spec: "zones: [eu-west-1a<, eu-west-1a>], efa: {}"},
+		"SecurityGroups": {spec: "securityGroups: [db<, db>]"},
+		"NoProxy":        {spec: "node: {proxy: {https: 'http://a', noProxy: [b<, b>]}}"},
+		"OfTheClass":     {class: "spec: {subnetIds: [subnet-a<, subnet-a>], securityGroupIds: [sg-1<, sg-1>], policy: {namespaces: [team-a<, team-a>]}}"},
+	} {
+		once, twice := regexp.MustCompile(`<.*?>`), strings.NewReplacer("<", "", ">", "")
+		want := resolve(t, pooltest.Inputs(once.ReplaceAllString(c.class, ""), once.ReplaceAllString(c.spec, "")))
+		equal(t, name, want, resolve(t, pooltest.Inputs(twice.Replace(c.class), twice.Replace(c.spec))))
+	}
+}
+
+func TestAMessageNamesWhatTheProviderHasNotRead(t *testing.T) {
+	for _, c := range []struct{ class, spec, want string }{
+		{"status: null", "", `the version, endpoint and CA of cluster "prod"`},
+		{"status: {subnets: []}", "", "the zone of subnet-a"},
+		{"status: {cluster: {securityGroupId: null}}", "securityGroups: [db]", "the cluster's security group"},
+		{"status: {images: []}", "image: {name: ubuntu}", `the AMI of image "ubuntu" from SSM parameter /images/ubuntu/1.33`},
+	} {
+		if _, err := pool.Resolve(pooltest.Inputs(c.class, c.spec)); err == nil || !strings.Contains(err.Error(), "has not yet read "+c.want+":") {
+			t.Errorf("%s: got %v, want it to name %s", c.class, err, c.want)
+		}
+	}
 }

@@ -23,7 +23,7 @@ type UserData struct {
 	Offloaded bool
 }
 
-// A renderer writes one format, and leaves the choice of place to this package.
+// A renderer writes one format, and leaves it to this package to choose between the template and S3.
 type renderer struct {
 	check   func(*pool.Boot) (warnings []string, err error)
 	inline  func(*pool.Boot) ([]byte, error)
@@ -63,11 +63,11 @@ func Check(b *pool.Boot) (warnings []string, err error) {
 // Render returns the user data of a Boot that has passed Check. Its error is a
 // pool.Faults.
 func Render(b *pool.Boot) (UserData, error) {
-	u, err := place(b)
+	u, err := inlineOrOffload(b)
 	return u, pool.FaultsOf(err).Err()
 }
 
-func place(b *pool.Boot) (UserData, error) {
+func inlineOrOffload(b *pool.Boot) (UserData, error) {
 	f, err := rendererOf(b)
 	if err != nil {
 		return UserData{}, err

@@ -140,7 +140,7 @@ func advanceBootstrap(b *pool.Boot, early, late []setting) (first, rest []settin
 			rest = append(rest, s)
 		case u.Secret || u.Rotating || u.Replace:
 			return nil, nil, pool.Faults{pool.Invalid(u.Field, "settings.%s would arrive from S3 too late to run: "+
-				"give the user data in place or from a ConfigMap, with mode Merge and onChange Roll, or set storage: Inline", section)}
+				"give the user data as content or from a ConfigMap, with mode Merge and onChange Roll, or set storage: Inline", section)}
 		default:
 			early = append(early, s)
 		}

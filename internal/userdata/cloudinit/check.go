@@ -116,7 +116,7 @@ func checkFiles(b *pool.Boot, faults *pool.Faults) {
 }
 
 const secretNodeConfig = "nodeadm logs every NodeConfig to the console, so none may come from a Secret: " +
-	"keep the NodeConfig in place or in a ConfigMap, and the secret in one of node.files"
+	"keep the NodeConfig as content or in a ConfigMap, and the secret in one of node.files"
 
 // A claim is a file that is written for a field, or for NodePool itself.
 type claim struct{ path, owner string }

@@ -32,7 +32,7 @@ func Warnings(b *pool.Boot) []string {
 	_, late := Split(b)
 	for _, ca := range late {
 		warnings = append(warnings, ca.Field+": a payload in S3 is fetched without this CA, as the launch template holds "+
-			"only 4 KiB of CAs and none from a Secret: if it is the proxy's, give it alone, in place or from a ConfigMap")
+			"only 4 KiB of CAs and none from a Secret: if it is the proxy's, give it alone, as content or from a ConfigMap")
 	}
 	return warnings
 }
