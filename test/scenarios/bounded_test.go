@@ -2,13 +2,13 @@ package scenarios
 
 import (
 	"context"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/eks"
-	"github.com/aws/smithy-go"
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
@@ -80,7 +80,7 @@ func TestAnUpdateThatEKSListsAndCannotFindHoldsNothingUp(t *testing.T) {
 		lost := p.group().Updates[0].ID
 		s.AWS.AddHook(awssim.Hook{Before: func(_ context.Context, call awssim.Call) error {
 			if in, ok := call.Input.(*eks.DescribeUpdateInput); ok && *in.UpdateId == lost {
-				return &smithy.GenericAPIError{Code: "ResourceNotFoundException", Message: "No update found"}
+				return &awssim.Error{Status: http.StatusNotFound, Code: "ResourceNotFoundException", Message: "No update found"}
 			}
 			return nil
 		}})
@@ -160,13 +160,18 @@ func TestAFailedCreationOfAnOrphaningPoolCanBeTriedAgain(t *testing.T) {
 
 func TestThePollAnnotationSetsHowOftenAResourceIsRead(t *testing.T) {
 	play(t, func(s *scene) {
-		p := s.running()
-		for _, r := range p.resources() {
-			if g, ok := r.(*mr.NodeGroup); ok {
-				g.Annotations["crossplane.io/poll-interval"] = "1m"
-				s.Apply(g)
-			}
+		p := s.running(orphan)
+		resources := p.resources()
+		p.delete()
+		p.awaitGone()
+		for _, r := range resources {
+			r.SetOwnerReferences(nil)
+			r.SetFinalizers(nil)
+			r.GetAnnotations()["crossplane.io/poll-interval"] = "1m"
+			s.Apply(r)
 		}
+		s.Run(5 * time.Minute)
+		s.forget()
 		s.Run(12 * time.Minute)
 		if reads := count[eks.DescribeNodegroupInput](s); reads < 10 {
 			t.Errorf("%d reads in twelve minutes, want one a minute", reads)

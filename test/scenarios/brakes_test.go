@@ -5,8 +5,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/aws/smithy-go"
-
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
 )
@@ -63,7 +61,7 @@ func TestAClassPausesItsPoolsWhileItsFactsCannotBeRead(t *testing.T) {
 		p.await(api.ReasonWaitingForWindow)
 		s.AWS.AddHook(awssim.Hook{Before: func(_ context.Context, call awssim.Call) error {
 			if call.Service == awssim.SSM {
-				return &smithy.GenericAPIError{Code: "ThrottlingException", Message: "Rate exceeded"}
+				return awssim.Throttled(call.Service)
 			}
 			return nil
 		}})

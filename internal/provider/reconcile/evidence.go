@@ -84,10 +84,7 @@ func (s *Scope) reasonToLetGo(ctx context.Context) (why string, err error) {
 		return "", err
 	}
 	switch t := s.Template; {
-	case t == nil && s.kind == mr.NodeGroupKind:
-		if s.resource.(*mr.NodeGroup).Status.AtProvider.State == mr.StateDeleting { //nolint:forcetypeassert // That is its kind.
-			return "", nil // The template has only been quicker to see it gone.
-		}
+	case t == nil && s.kind == mr.NodeGroupKind && !check.confirmed:
 		return "its pool has no LaunchTemplate to confirm the deletion", nil
 	case t == nil:
 		return "", nil
@@ -183,9 +180,15 @@ func (s *Scope) ownerGone(ctx context.Context, check *ownerCheck) (bool, error) 
 
 func (s *Scope) probe() *coordinationv1.Lease {
 	pool := metav1.GetControllerOfNoCopy(s.resource)
+	name := "nodepool-owner-check-" + naming.Hash(16, string(pool.UID))
 	return &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{
-		Namespace: s.Identity.Namespace, Name: "nodepool-owner-check-" + naming.Hash(16, string(pool.UID)),
-		OwnerReferences: []metav1.OwnerReference{{APIVersion: pool.APIVersion, Kind: pool.Kind, Name: pool.Name, UID: pool.UID}},
+		Namespace: s.Identity.Namespace, Name: name,
+		OwnerReferences: []metav1.OwnerReference{
+			{APIVersion: pool.APIVersion, Kind: pool.Kind, Name: pool.Name, UID: pool.UID},
+			// The collector does not look at what is created under an owner that is already
+			// being deleted in the foreground. An owner that never existed makes it look.
+			{APIVersion: "v1", Kind: "ConfigMap", Name: name, UID: types.UID(name)},
+		},
 	}}
 }
 

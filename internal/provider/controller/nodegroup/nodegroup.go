@@ -81,7 +81,6 @@ func (p *planner) plan(ctx context.Context) (next reconcile.Plan, err error) {
 	switch {
 	case deleting && (p.group == nil || foreign):
 		p.Ready(false, xpv2.ReasonDeleting, "")
-		p.at.State = p.was.State
 		return reconcile.Plan{Gone: p.Consistent}, nil // A group that has just been created may not show yet.
 	case foreign:
 		p.notOwned()
@@ -143,6 +142,9 @@ func (p *planner) decide(ctx context.Context) error {
 func (p *planner) remove(ctx context.Context) (reconcile.Plan, error) {
 	if p.supersededBy() != "" {
 		return p.LetGo("another control plane manages the pool"), nil
+	}
+	if p.Template == nil && p.group.State != mr.StateDeleting {
+		return p.LetGo("its pool's LaunchTemplate has left the pool in AWS"), nil
 	}
 	next, action := rollout.Decide(p.state, p.facts, time.Now())
 	p.report(next)
