@@ -5,6 +5,9 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/test/harness/world"
 )
@@ -78,6 +81,21 @@ func TestAPoolIsNotDeletedByAControlPlaneThatHasYetToSeeItWasSuperseded(t *testi
 		s.wantWrites()
 		p.wantHealthy()
 	})
+}
+
+func TestAControlPlaneLooksForANewerTermBeforeItWritesUserData(t *testing.T) {
+	play(t, func(s *scene) {
+		s.secret(script("one"))
+		p := s.running(rotating)
+		old := s.migrate()
+		s.Run(3 * time.Minute) // Past the takeover, and short of a poll.
+		s.forget()
+
+		old.Apply(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "app"}, Data: map[string][]byte{"value": []byte(script("stale"))}})
+		s.polls(1)
+		s.wantWrites()
+		p.wantSupersededOn(old)
+	}, hourly)
 }
 
 func TestApplyingAPoolAgainOnASupersededControlPlaneTakesItBack(t *testing.T) {

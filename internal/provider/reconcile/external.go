@@ -109,6 +109,13 @@ func (e *external[T]) act(ctx context.Context) error {
 	if e.plan.Do == nil {
 		return nil
 	}
+	switch ended, err := e.termEnded(ctx); {
+	case err != nil:
+		return e.fail(err)
+	case ended:
+		e.Busy()
+		return nil
+	}
 	current, err := e.stillCurrent(ctx)
 	if err == nil && current {
 		err = e.plan.Do(ctx)

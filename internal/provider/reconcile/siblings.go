@@ -3,6 +3,7 @@ package reconcile
 import (
 	"context"
 	"fmt"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -10,6 +11,7 @@ import (
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/naming"
+	"github.com/crossplane-contrib/nodepool/internal/provider/inventory"
 )
 
 // InPool selects the resources of a pool.
@@ -65,6 +67,25 @@ func (s *Scope) stillCurrent(ctx context.Context) (bool, error) {
 	}
 	template, err := s.FindTemplate(ctx, s.Live)
 	return err == nil && s.mayWrite(template), err
+}
+
+// termEnded asks AWS whether another control plane has taken the pool over. A NodeGroup
+// sees that in every reconcile, but tells the others only at its next poll.
+func (s *Scope) termEnded(ctx context.Context) (bool, error) {
+	const stood = "found no newer term"
+	if s.kind == mr.NodeGroupKind || s.Template == nil {
+		return false, nil
+	}
+	term := naming.TermOf(s.Template)
+	if time.Since(naming.TermStart(term)) < s.Settle || s.Memory.Within(s.Settle, stood) {
+		return false, nil
+	}
+	groups, err := s.Read.Groups(ctx)
+	if err != nil || inventory.Manager(groups) > term {
+		return err == nil, err
+	}
+	s.Memory.Mark(stood)
+	return false, nil
 }
 
 // Claimed lists the revisions of a pool that have an Object, which alone may
