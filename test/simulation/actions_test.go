@@ -3,16 +3,7 @@ package simulation
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
-
-	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
-	asgtypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
-	"github.com/aws/aws-sdk-go-v2/service/ec2"
-	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
-	"github.com/aws/aws-sdk-go-v2/service/eks"
-	ekstypes "github.com/aws/aws-sdk-go-v2/service/eks/types"
-	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/pool"
@@ -28,15 +19,20 @@ type action struct {
 	do   func(*history, *poolModel)
 }
 
+var (
+	editFile  = edit(func(_ *history, n *nodes) { n.file++ })
+	editTypes = edit(func(h *history, n *nodes) {
+		n.types = pick(h, []string{"m5.large", "m6i.large"}, []string{"c6i.large"}, []string{"m5.large", "r6i.large"})
+	})
+)
+
 var actions = []action{
-	{"edit a file", 8, true, edit(func(_ *history, n *nodes) { n.file++ })},
+	{"edit a file", 8, true, editFile},
 	{"rotate the Secret", 3, true, edit(func(_ *history, n *nodes) { n.secret++ })},
 	{"move the payload", 1, true, edit(func(_ *history, n *nodes) { n.inS3 = !n.inS3 })},
 	{"grow the disk", 1, true, edit(func(_ *history, n *nodes) { n.disk++ })},
 	{"change a tag", 2, true, edit(func(_ *history, n *nodes) { n.tag++ })},
-	{"change instance types", 5, true, edit(func(h *history, n *nodes) {
-		n.types = pick(h, []string{"m5.large", "m6i.large"}, []string{"c6i.large"}, []string{"m5.large", "r6i.large"})
-	})},
+	{"change instance types", 5, true, editTypes},
 	{"change the image", 2, true, func(h *history, p *poolModel) {
 		p.mayUpgrade = true
 		edit(func(h *history, n *nodes) { n.image = pick(h, "", "golden", "flatcar") })(h, p)
@@ -54,6 +50,14 @@ var actions = []action{
 		_ = h.AWS.Repoint(g.Cluster, g.Name, "", 0)
 	})},
 
+	{"fail a roll, and revert behind a brake", 2, true, (*history).failAndRevert},
+	{"queue an edit, and break the spec", 2, true, (*history).queueAndBreak},
+	{"delete the successor of a paused replacement", 1, true, (*history).breakSuccessor},
+	{"pause the leader over an edit", 3, true, func(h *history, p *poolModel) {
+		h.pauseLeader(p)
+		pick(h, editFile, editTypes)(h, p)
+	}},
+
 	{"fail a roll", 5, false, fail(awssim.VersionUpdate)},
 	{"fail a creation", 2, false, fail(awssim.Creation)},
 	{"fail a deletion", 1, false, fail(awssim.Deletion)},
@@ -68,9 +72,24 @@ var actions = []action{
 	{"change the deletion policy", 1, false, tweak(func(_ *history, p *poolModel) { p.orphan = !p.orphan })},
 	{"pause or resume", 2, false, tweak(func(_ *history, p *poolModel) { toggle(&p.pausedAt) })},
 	{"add or drop a window", 1, false, tweak(func(_ *history, p *poolModel) { toggle(&p.windowedAt) })},
-	{"break or fix the spec", 1, false, tweak(func(_ *history, p *poolModel) { p.invalid = !p.invalid })},
+	{"break or fix the spec", 2, false, tweak(func(_ *history, p *poolModel) { toggle(&p.invalidAt) })},
+	{"tighten or loosen the policy", 1, false, tweakClass(func(c *classModel) { toggle(&c.strictAt) })},
+	{"pause or resume the class", 1, false, tweakClass(func(c *classModel) { toggle(&c.pausedAt) })},
+	{"hide the class's facts", 1, false, (*history).outage},
+	{"brake an invalid pool", 2, false, (*history).brakeInvalid},
+	{"delete under Orphan, and create again", 2, false, (*history).abandon},
+	{"lose a package or a CRD", 4, false, (*history).losePackage},
+	{"repair", 1, false, func(h *history, _ *poolModel) { h.Repair() }},
+	{"restore a dump", 2, false, (*history).restore},
+	{"lose references", 2, false, (*history).loseReferences},
+	{"delete resources by hand", 2, false, (*history).deleteByHand},
+	{"start a second control plane", 3, false, (*history).secondPlane},
+	{"pause the leader", 1, false, (*history).pauseLeader},
 	{"rotate the token", 2, false, tweak(func(_ *history, p *poolModel) { p.token += min(p.token, 1) })},
-	{"scale", 4, false, onGroup(func(h *history, _ *poolModel, g awssim.Group) { _ = h.AWS.Scale(g.Cluster, g.Name, h.rand.Int32N(6)) })},
+	{"scale", 4, false, onGroup(func(h *history, p *poolModel, g awssim.Group) {
+		p.scaledAt = time.Now()
+		_ = h.AWS.Scale(g.Cluster, g.Name, h.rand.Int32N(6))
+	})},
 	{"launch and reboot nodes", 2, false, func(h *history, _ *poolModel) { h.AWS.Launch(); h.AWS.Reboot() }},
 	{"publish images", 2, false, (*history).publish},
 	{"upgrade the cluster", 1, false, (*history).upgradeCluster},
@@ -89,6 +108,12 @@ func (h *history) act(harmless bool) {
 		}
 	}
 	a, p := pick(h, choices...), pick(h, h.pools...)
+	if h.pause != nil && h.pause.Begun() && h.chance(0.4) {
+		h.wakeLeader()
+	}
+	if h.old != nil && h.chance(0.5) {
+		h.useOldPlane(p, harmless)
+	}
 	h.note("%s: %s", p.name, a.name)
 	a.do(h, p)
 }
@@ -102,7 +127,7 @@ func toggle(since *time.Time) {
 }
 
 func (h *history) apply(p *poolModel) {
-	p.frozen, p.orphaned = p.frozen || p.invalid || p.leaving, p.orphaned || p.orphan
+	p.orphaned, p.leastMax = p.orphaned || p.orphan, min(p.leastMax, p.max)
 	if p.exists {
 		h.Apply(p.secretManifest(), p.manifest())
 	}
@@ -125,6 +150,13 @@ func tweak(change func(*history, *poolModel)) func(*history, *poolModel) {
 	return func(h *history, p *poolModel) {
 		change(h, p)
 		h.apply(p)
+	}
+}
+
+func tweakClass(change func(*classModel)) func(*history, *poolModel) {
+	return func(h *history, _ *poolModel) {
+		change(&h.class)
+		h.Apply(h.class.manifest())
 	}
 }
 
@@ -160,25 +192,52 @@ func (h *history) force(p *poolModel) {
 }
 
 func (h *history) create(p *poolModel) {
-	p.exists, p.mayUpgrade = true, true
+	p.exists, p.mayUpgrade, p.createdAt = true, true, time.Now()
 	h.ask(p)
 }
 
-// remove deletes a pool for good. An orphan would be no leak, so none is made.
-func (h *history) remove(p *poolModel) {
-	if !p.exists {
+// prepareRemoval withdraws Orphan, and waits until the control plane has the pool in
+// hand. What is left behind otherwise is no leak, and would hide one.
+func (h *history) prepareRemoval(p *poolModel) {
+	takeover := h.adopting || p.leaving
+	if !p.exists || (!takeover && !p.orphaned) {
 		return
 	}
-	if p.orphan || p.invalid || h.adopting || p.orphaned {
-		p.orphan, p.invalid = false, false
-		h.apply(p)
-		if !h.Until(time.Hour, func() bool { return h.deletable(p) }) {
-			h.violate("Orphan was not withdrawn, or the pool not taken back: %s", h.describe(p))
-		}
+	if p.orphan = false; takeover {
+		h.mend()
+	}
+	h.apply(p)
+	if !h.Until(time.Hour, func() bool { return h.deletable(p) }) {
+		h.violate("Orphan was not withdrawn, or the pool not taken back: %s", h.describe(p))
+	}
+}
+
+// remove deletes a pool for good.
+func (h *history) remove(p *poolModel) {
+	if h.prepareRemoval(p); !p.exists {
+		return
 	}
 	p.exists, p.leaving = false, true
 	h.note("%s: deleted", p.name)
-	h.Delete(p.manifest())
+	pick(h, h.Delete, h.Delete, h.DeleteInForeground)(p.manifest())
+}
+
+// removeAll deletes the pools one by one, or their namespace.
+func (h *history) removeAll() {
+	if h.chance(0.7) {
+		for _, p := range h.pools {
+			h.remove(p)
+		}
+		return
+	}
+	for _, p := range h.pools {
+		h.prepareRemoval(p)
+	}
+	for _, p := range h.pools {
+		p.exists, p.leaving = false, true
+	}
+	h.note("the namespace is deleted")
+	h.DeleteNamespace(namespace)
 }
 
 func (h *history) recreate(p *poolModel) {
@@ -238,52 +297,4 @@ func (h *history) upgradeProject(*poolModel) {
 		return userdata.Render(&changed)
 	}
 	h.RestartProvider(time.Second)
-}
-
-// rebuild waits for deletions: a pool that has left Git cannot be taken back.
-func (h *history) rebuild(*poolModel) {
-	if !slices.ContainsFunc(h.pools, func(p *poolModel) bool { return p.leaving }) {
-		h.adopting, h.rebuilt = true, true
-		h.Rebuild()
-	}
-}
-
-func (h *history) drift(_ *poolModel, g awssim.Group) {
-	// AWS refuses some of these some of the time, as it would a person.
-	_, _ = h.AWS.Console(pick[any](h,
-		&eks.UpdateNodegroupConfigInput{ClusterName: &g.Cluster, NodegroupName: &g.Name, Labels: &ekstypes.UpdateLabelsPayload{AddOrUpdateLabels: map[string]string{"by": "hand"}}},
-		&eks.UpdateNodegroupConfigInput{ClusterName: &g.Cluster, NodegroupName: &g.Name, ScalingConfig: &ekstypes.NodegroupScalingConfig{MaxSize: new(int32(9))}},
-		&autoscaling.CreateOrUpdateTagsInput{Tags: []asgtypes.Tag{{
-			ResourceId: &g.AutoScaling.Name, ResourceType: new("auto-scaling-group"), Key: new("theirs"), Value: new("kept"), PropagateAtLaunch: new(false),
-		}}},
-	))
-}
-
-func (h *history) spoil(_ *poolModel, g awssim.Group) {
-	for _, ref := range g.AutoScaling.Source.References {
-		h.spoilt[ref.Key] = true
-		_, _ = h.AWS.Console(pick[any](h,
-			&s3.DeleteObjectInput{Bucket: &ref.Bucket, Key: &ref.Key},
-			&s3.PutObjectInput{Bucket: &ref.Bucket, Key: &ref.Key, Body: strings.NewReader("altered")},
-		))
-	}
-}
-
-// plantForeign makes things by hand that look like ours. The simulator notices a
-// call that touches one.
-func (h *history) plantForeign() {
-	for _, input := range []any{
-		&s3.PutObjectInput{Bucket: new(awssim.DefaultBucket), Key: new("nodepool/prod/team-a/web/0123456789abcdef0123"), Body: strings.NewReader("theirs")},
-		&ec2.CreateLaunchTemplateInput{LaunchTemplateName: new("nodepool/prod/team-a/web-3"), LaunchTemplateData: &ec2types.RequestLaunchTemplateData{KeyName: new("theirs")}},
-		&eks.CreateNodegroupInput{
-			ClusterName: new(awssim.DefaultCluster), NodegroupName: new(identityOf("web").GroupPrefix() + "byhand"),
-			NodeRole: new(awssim.DefaultNodeRole), Subnets: []string{awssim.DefaultSubnetA},
-		},
-	} {
-		if h.chance(0.3) {
-			if _, err := h.AWS.Console(input); err != nil {
-				h.violate("cannot plant a %T: %v", input, err)
-			}
-		}
-	}
 }

@@ -32,7 +32,7 @@ type history struct {
 	cancels []func()
 	// spoilt are the keys of objects that someone has deleted or altered.
 	spoilt map[string]bool
-	// adopting is true from a rebuild until the pools have come to rest.
+	// adopting is true from the loss of what a control plane knew until the pools have come to rest.
 	adopting bool
 	releases int
 	// upgraded is true once the renderer has changed, and rebuilt once the control plane has.
@@ -40,6 +40,14 @@ type history struct {
 	// read has the descriptions of the versions that have been searched for a Secret.
 	read      map[string]bool
 	awsWrites int
+	// deafFrom is when a package was first lost since the last rest, so that edits may go
+	// unheard. deafUntil is when the control plane was whole again, or zero if it is not.
+	deafFrom, deafUntil time.Time
+	// old is a control plane that Git has moved away from.
+	old   *world.Plane
+	pause *world.Pause
+	// endOutage is nil while the class's facts can be read.
+	endOutage func()
 
 	started   time.Time
 	verbose   bool
@@ -59,6 +67,7 @@ func play(seed uint64, verbose bool) *history {
 	h.AWS.AddBucket(awssim.Bucket{Name: awssim.DefaultBucket, Versioning: pick(h, "", s3types.BucketVersioningStatusEnabled)})
 	h.AWS.SetParameter(imageParameter, awssim.GoldenImage)
 	h.watch()
+	defer h.wakeLeader()
 
 	h.class = classModel{maxConcurrent: pick[int32](h, 1, 2)}
 	h.Apply(h.class.manifest())
@@ -77,6 +86,9 @@ func play(seed uint64, verbose bool) *history {
 		// A round in which nothing asks for a roll is where an unasked one shows.
 		harmless := h.chance(0.25)
 		for range 1 + h.rand.IntN(6) {
+			if h.violation != "" {
+				return h
+			}
 			h.act(harmless)
 			h.Run(pick(h, 0, 300*time.Millisecond, 3*time.Second, 20*time.Second, 50*time.Second, 3*time.Minute))
 		}
@@ -84,9 +96,7 @@ func play(seed uint64, verbose bool) *history {
 	}
 
 	h.unleash()
-	for _, p := range h.pools {
-		h.remove(p)
-	}
+	h.removeAll()
 	h.Run(pick(h, 0, time.Minute, 4*time.Minute))
 	h.rest()
 	left := h.AWS.Leftovers()
@@ -115,6 +125,7 @@ func (h *history) unleash() {
 
 // calm ends all faults.
 func (h *history) calm() {
+	h.wakeLeader()
 	h.Chaos = world.Chaos{}
 	h.AWS.Configure(func(o *awssim.Options) { o.Throttling.Chance, o.PartialFailureChance, o.LaunchChance = 0, 0, 0 })
 	for _, cancel := range h.cancels {

@@ -11,6 +11,7 @@ import (
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
+	"github.com/crossplane-contrib/nodepool/test/harness/world"
 )
 
 const (
@@ -32,6 +33,9 @@ type classModel struct {
 	file          int
 	oneSubnet     bool
 	maxConcurrent int32
+	// strictAt is when the policy came to refuse every pool, and pausedAt when the
+	// class paused them. Each is zero while it is not so.
+	strictAt, pausedAt time.Time
 }
 
 func (c classModel) manifest() *api.NodePoolClass {
@@ -49,6 +53,12 @@ func (c classModel) manifest() *api.NodePoolClass {
 	}}
 	if c.oneSubnet {
 		class.Spec.SubnetIDs = class.Spec.SubnetIDs[:1]
+	}
+	if !c.strictAt.IsZero() {
+		class.Spec.Policy.Allow = []api.Capability{api.AllowUserData}
+	}
+	if !c.pausedAt.IsZero() {
+		class.Spec.Defaults.Rollout.Paused = new(true)
 	}
 	return class
 }
@@ -81,11 +91,20 @@ type poolModel struct {
 	latest   bool
 	follows  bool
 	reversed bool
-	invalid  bool
 	override *api.Override
 
 	// pausedAt and windowedAt are zero while there is no pause, or no window.
 	pausedAt, windowedAt time.Time
+	// invalidAt is zero unless the pool names a Secret that does not exist.
+	invalidAt time.Time
+	// createdAt is when the pool was last created, and scaledAt when its size was last
+	// set from outside. brokenAt is when someone last deleted a group of it in the console.
+	createdAt, scaledAt, brokenAt time.Time
+	// leastMax is the smallest size.max since the pool was at rest.
+	leastMax int32
+	// manager is the control plane that last put its term on a group, first at managedAt.
+	manager   *world.Plane
+	managedAt time.Time
 	// asked is how many rolls and replacements have been asked for and not begun.
 	asked int
 	// retries is the same for overrides.
@@ -94,13 +113,12 @@ type poolModel struct {
 	mayUpgrade bool
 	// leaving is true until what a deleted pool had has gone.
 	leaving bool
-	// frozen is true if edits may not have reached the provider, as none does while
-	// the spec is invalid. orphaned is the same for a withdrawn Orphan.
-	frozen, orphaned bool
+	// orphaned is true if the pool has had Orphan since it was at rest.
+	orphaned bool
 }
 
 func (h *history) newPool(name string) *poolModel {
-	p := &poolModel{name: name, min: pick[int32](h, 0, 1, 2), max: 4, history: pick[int32](h, 0, 1, 2), nodes: nodes{
+	p := &poolModel{name: name, min: pick[int32](h, 0, 1, 2), max: 4, leastMax: 4, history: pick[int32](h, 0, 1, 2), nodes: nodes{
 		image: pick(h, "", "", "golden", "flatcar"), types: []string{"m5.large", "m6i.large"},
 		secret: pick(h, 0, 1), inS3: h.chance(0.6), disk: 20,
 	}}
@@ -145,10 +163,13 @@ func (p *poolModel) manifest() *api.NodePool {
 		slices.Reverse(spec.InstanceTypes)
 		slices.Reverse(spec.Node.Files)
 	}
-	if p.invalid {
-		spec.Node.Files[0].Source = p.fromSecret("missing")
+	if !p.invalidAt.IsZero() {
+		spec.Node.Files[0].Source = api.Source{ContentFrom: &api.ContentFrom{SecretKeyRef: &api.KeyRef{Name: "missing", Key: "file"}}}
 	}
-	spec.Rollout = api.Rollout{Paused: new(!p.pausedAt.IsZero()), RestartedAt: fmt.Sprint(p.restarted), Override: p.override}
+	spec.Rollout = api.Rollout{RestartedAt: fmt.Sprint(p.restarted), Override: p.override}
+	if !p.pausedAt.IsZero() {
+		spec.Rollout.Paused = new(true)
+	}
 	if !p.windowedAt.IsZero() {
 		spec.Rollout.MaintenanceWindows = []api.MaintenanceWindow{{Schedule: "*/30 * * * *", Duration: "10m"}}
 	}

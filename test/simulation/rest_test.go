@@ -12,9 +12,11 @@ import (
 	ekstypes "github.com/aws/aws-sdk-go-v2/service/eks/types"
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/internal/naming"
 	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
 	"github.com/crossplane-contrib/nodepool/test/harness/world"
 )
@@ -35,14 +37,17 @@ func (h *history) rest() {
 		return
 	}
 	h.calm()
+	h.checkBrakes()
+	h.class.pausedAt = time.Time{}
+	h.mend()
 	for _, p := range h.pools {
-		p.pausedAt, p.invalid = time.Time{}, false
+		p.pausedAt = time.Time{}
 		h.apply(p)
 	}
 
 	// A whole poll without a write shows that the provider has seen everything.
 	for deadline := time.Now().Add(6 * time.Hour); h.violation == ""; {
-		writes := h.Writes + h.awsWrites
+		writes := h.writes()
 		h.Run(timing.Poll * 5 / 4)
 		unrest := ""
 		for _, p := range h.pools {
@@ -51,7 +56,7 @@ func (h *history) rest() {
 				h.fix(p)
 			}
 		}
-		if unrest == "" && writes == h.Writes+h.awsWrites {
+		if unrest == "" && writes == h.writes() {
 			break
 		}
 		if time.Now().After(deadline) {
@@ -59,9 +64,10 @@ func (h *history) rest() {
 		}
 	}
 
-	h.adopting = false
+	h.checkOldPlane()
+	h.adopting, h.deafFrom = false, time.Time{}
 	for _, p := range h.pools {
-		p.asked, p.retries, p.mayUpgrade, p.leaving, p.frozen, p.orphaned = 0, 0, false, false, false, p.orphan
+		p.asked, p.retries, p.mayUpgrade, p.leaving, p.orphaned, p.leastMax = 0, 0, false, false, p.orphan, p.max
 		h.checkKubernetes(p)
 	}
 	for _, e := range h.Events {
@@ -70,6 +76,33 @@ func (h *history) rest() {
 	h.checkSecrets(h.Logs...)
 	h.Events, h.Logs = nil, nil
 	h.note("at rest")
+}
+
+// writes counts all writes but Crossplane's events about a pool that it cannot
+// compose, of which an old control plane may have one for good.
+func (h *history) writes() int {
+	n := h.Writes + h.awsWrites
+	for _, e := range h.Events {
+		if h.old != nil && e.Reason == "ComposeResources" {
+			n--
+		}
+	}
+	return n
+}
+
+// mend ends all that keeps a pool from being composed.
+func (h *history) mend() {
+	if h.endOutage != nil {
+		h.endOutage()
+		h.endOutage = nil
+	}
+	h.class.strictAt = time.Time{}
+	h.Apply(h.class.manifest())
+	for _, p := range h.pools {
+		p.invalidAt = time.Time{}
+		h.apply(p)
+	}
+	h.repair()
 }
 
 func (h *history) fix(p *poolModel) {
@@ -113,9 +146,10 @@ func (h *history) unrest(p *poolModel) string {
 	if len(template.Versions) > 1+int(p.history) {
 		return fmt.Sprintf("promise 2: %d versions with a history limit of %d", len(template.Versions), p.history)
 	}
+	// Under Orphan, nothing has the right to delete an object whose resource was lost.
 	for _, o := range s.Objects {
 		named := slices.ContainsFunc(template.Versions, func(v awssim.Version) bool { return len(v.References) > 0 && v.References[0].Key == o.Key })
-		if owner, _, _ := identity.ParseKey(o.Key); owner == identity && !o.Foreign && !named && !h.theirs(o) {
+		if owner, _, _ := identity.ParseKey(o.Key); owner == identity && !o.Foreign && !named && !h.theirs(o) && (!h.rebuilt || !p.orphan) {
 			return "promise 2: nothing names " + o.Key
 		}
 	}
@@ -199,22 +233,31 @@ func (h *history) change(p *poolModel) string {
 }
 
 // deletable reports whether deleting a pool now would delete all that it has: no
-// resource is under Orphan, and after a rebuild each has been taken back.
+// resource is under Orphan, and this control plane has taken each of them over.
 func (h *history) deletable(p *poolModel) bool {
-	if world.Condition(h.Pool(namespace, p.name), xpv2.TypeSynced).Reason != xpv2.ReasonReconcileSuccess {
+	pool := h.Pool(namespace, p.name)
+	if world.Condition(pool, xpv2.TypeSynced).Reason != xpv2.ReasonReconcileSuccess || pool.DeletionTimestamp != nil || !h.Intact() {
 		return false
 	}
-	groups, template := 0, false
+	groups, term := 0, ""
 	for _, o := range h.Composed(namespace, p.name) {
-		if r, ok := o.(mr.Resource); ok && (!slices.Contains(r.GetManagementPolicies(), xpv2.ManagementActionAll) || len(r.GetFinalizers()) == 0) {
+		r, ok := o.(mr.Resource)
+		if ok && (!slices.Contains(r.GetManagementPolicies(), xpv2.ManagementActionAll) || len(r.GetFinalizers()) == 0 || !metav1.IsControlledBy(r, pool)) {
 			return false
 		}
-		switch o.(type) {
+		switch o := o.(type) {
 		case *mr.NodeGroup:
+			if o.DeletionTimestamp != nil {
+				return false
+			}
 			groups++
 		case *mr.LaunchTemplate:
-			template = true
+			if o.DeletionTimestamp == nil && naming.Manages(o) {
+				term = naming.TermOf(o)
+			}
 		}
 	}
-	return template && groups >= len(groupsOf(h.AWS.Snapshot(), p))
+	inAWS := groupsOf(h.AWS.Snapshot(), p)
+	return term != "" && groups >= len(inAWS) && h.stoodDown(p) &&
+		!slices.ContainsFunc(inAWS, func(g awssim.Group) bool { return serving(g) && naming.Manager(g.Tags) != term })
 }

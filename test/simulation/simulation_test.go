@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"runtime"
@@ -30,12 +31,14 @@ func TestPromisesHoldThroughRandomHistories(t *testing.T) {
 	first, count := fromEnv(t, "FIRST_SEED", 1), fromEnv(t, "HISTORIES", defaultHistories)
 	defer debug.SetGCPercent(debug.SetGCPercent(1600))
 
+	failFast := flag.Lookup("test.failfast").Value.String() == "true"
+
 	var taken, ran, violations atomic.Uint64
 	t.Run("workers", func(t *testing.T) {
 		for worker := range runtime.GOMAXPROCS(0) {
 			t.Run(strconv.Itoa(worker), func(t *testing.T) {
 				t.Parallel()
-				for n := taken.Add(1); n <= count; n = taken.Add(1) {
+				for n := taken.Add(1); n <= count && (!failFast || violations.Load() == 0); n = taken.Add(1) {
 					seed := first + n - 1
 					var h *history
 					synctest.Test(t, func(*testing.T) { h = play(seed, count == 1) })

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	awssdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/eks"
 	ekstypes "github.com/aws/aws-sdk-go-v2/service/eks/types"
 
@@ -48,6 +49,7 @@ func (h *history) watch() {
 		after := h.AWS.Snapshot()
 		h.noteCall(call)
 		h.checkLaunchable(after)
+		h.checkWriter(call, before, after)
 		switch in := call.Input.(type) {
 		case *eks.UpdateNodegroupVersionInput:
 			if was, is := before.Group(*in.NodegroupName), after.Group(*in.NodegroupName); was != nil && is != nil && len(is.Updates) > len(was.Updates) {
@@ -60,6 +62,16 @@ func (h *history) watch() {
 		case *eks.DeleteNodegroupInput:
 			if was := before.Group(*in.NodegroupName); was != nil && serving(*was) {
 				h.checkRetirement(before, was)
+			}
+		case *eks.UpdateNodegroupConfigInput:
+			if was := before.Group(*in.NodegroupName); was != nil && !was.Foreign && in.ScalingConfig != nil {
+				h.checkResize(was, in.ScalingConfig)
+			}
+		case *ec2.DeleteLaunchTemplateInput:
+			for _, p := range h.pools {
+				if name := identityOf(p.name).Template(); !p.leaving && before.Template(name) != nil && after.Template(name) == nil {
+					h.violate("promise 9: %s was deleted, and its pool was not", name)
+				}
 			}
 		}
 	}
@@ -77,6 +89,9 @@ func (h *history) noteCall(call awssim.Call) {
 		detail = *in.NodegroupName + " at version " + *in.LaunchTemplate.Version
 	case *eks.DeleteNodegroupInput:
 		detail = *in.NodegroupName
+	}
+	if h.Caller() != h.Plane {
+		detail += " (old plane)"
 	}
 	h.note("    %s %s %s", call.Operation, detail, call.Code())
 }
@@ -122,7 +137,7 @@ func (h *history) owner(g *awssim.Group) *poolModel {
 // checkRoll is promise 3.
 func (h *history) checkRoll(s awssim.Snapshot, g *awssim.Group, u awssim.Update) {
 	p := h.owner(g)
-	h.checkStart(s, p, "a roll of "+g.Name)
+	h.checkStart(s, p, "a roll of "+g.Name, u.Template.Description == g.Template.Description && u.Release == g.Release)
 
 	if past := rolls(g); len(past) > 0 {
 		last := past[len(past)-1]
@@ -146,26 +161,23 @@ func (h *history) checkCreation(s awssim.Snapshot, g *awssim.Group) {
 	if len(others) == 0 {
 		return
 	}
-	h.checkStart(s, p, "a replacement by "+g.Name)
+	h.checkStart(s, p, "a replacement by "+g.Name, false)
 	if old := others[0]; len(others) == 1 && old.KubernetesVersion == g.KubernetesVersion && old.Release != g.Release && !p.mayUpgrade {
 		h.violate("promise 3: a replacement took %s from %s to %s unasked", p.name, old.Release, g.Release)
 	}
 }
 
 // checkStart holds for anything that begins to replace nodes.
-func (h *history) checkStart(s awssim.Snapshot, p *poolModel, what string) {
+func (h *history) checkStart(s awssim.Snapshot, p *poolModel, what string, toReached bool) {
 	if p.asked--; p.asked < 0 {
 		h.violate("promise 3: nothing asked for %s", what)
 	}
-	longSince := func(at time.Time) bool {
-		return !at.IsZero() && time.Since(at) > propagation && p.override == nil && !p.frozen
-	}
-	if longSince(p.pausedAt) {
-		h.violate("promise 3: %s began while the pool was paused", what)
+	if brake := h.brake(p, toReached); brake != "" {
+		h.violate("promise 10: %s began while %s", what, brake)
 	}
 	// The provider may be slow between its look at the clock and its call.
-	if late := time.Since(time.Now().Truncate(windowEvery)); longSince(p.windowedAt) && late > windowLength+time.Minute {
-		h.violate("promise 3: %s began outside the pool's window", what)
+	if late := time.Since(time.Now().Truncate(windowEvery)); h.heard(p, p.windowedAt) && p.override == nil && late > windowLength+time.Minute {
+		h.violate("promise 10: %s began outside the pool's window", what)
 	}
 
 	rolling := int32(0)
@@ -181,11 +193,32 @@ func (h *history) checkStart(s awssim.Snapshot, p *poolModel, what string) {
 	}
 }
 
-// checkRetirement holds for a serving group that is deleted while its pool lives.
+// checkRetirement is promise 9, for a serving group that is deleted.
 func (h *history) checkRetirement(s awssim.Snapshot, g *awssim.Group) {
 	p := h.owner(g)
-	if !p.leaving && !slices.ContainsFunc(groupsOf(s, p), func(other awssim.Group) bool { return other.Name != g.Name && serving(other) }) {
-		h.violate("%s was deleted with no group to take its place", g.Name)
+	if p.leaving {
+		return
+	}
+	// No read may show yet what someone has just done to the successor.
+	succeeded := time.Since(p.brokenAt) < timing.Settle ||
+		slices.ContainsFunc(groupsOf(s, p), func(other awssim.Group) bool { return other.Name != g.Name && serving(other) })
+	if !succeeded {
+		h.violate("promise 9: %s was deleted with no group to take its place", g.Name)
+	}
+	if brake := h.brake(p, true); brake != "" {
+		h.violate("promise 10: %s was deleted while %s", g.Name, brake)
+	}
+}
+
+// checkResize is promise 9, for a group that is made smaller than its pool has asked.
+func (h *history) checkResize(g *awssim.Group, to *ekstypes.NodegroupScalingConfig) {
+	p := h.owner(g)
+	if to.MaxSize != nil && *to.MaxSize < min(p.leastMax, g.Size.Max) {
+		h.violate("promise 9: the most nodes of %s were cut to %d", g.Name, *to.MaxSize)
+	}
+	// EKS has no conditional write, so a size that was set a moment ago can be overwritten.
+	if to.DesiredSize != nil && *to.DesiredSize < min(p.leastMax, g.Size.Desired) && time.Since(p.scaledAt) > timing.Settle {
+		h.violate("promise 9: %s was cut from %d nodes to %d", g.Name, g.Size.Desired, *to.DesiredSize)
 	}
 }
 
