@@ -24,7 +24,7 @@ RELEASED := ecb3d40
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
 .PHONY: help tools test-tools plane-tools generate check-generated lint build xpkg push archive release \
-	test test-unit test-system demo bench soak race
+	test test-unit test-system demo bench soak mutants race
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' Makefile
@@ -53,6 +53,9 @@ soak: ## Run HISTORIES random histories against the AWS simulator
 race: plane-tools ## Run the provider under the race detector, through rapid edits; needs a C compiler
 	CGO_ENABLED=1 go build -race -o bin/provider-race ./cmd/provider
 	go test -vet=off -timeout 20m -count 1 -v ./test/e2e -run '^TestRace$$' -race-provider '$(CURDIR)/bin/provider-race'
+
+mutants: ## Take each safety check out in turn, and show that the simulation then fails
+	go run ./hack/mutants $(MUTANTS)
 
 lint: ## Compile, vet and lint all code
 	@hack/tools.sh golangci-lint
