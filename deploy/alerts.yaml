@@ -27,7 +27,7 @@ groups:
 
       # Every teardown is blocked for as long as its nodes take to drain.
       - alert: NodePoolDeletionBlocked
-        expr: max by (pool_namespace, pool) (max_over_time(nodepool_pool_trouble{reason=~"DeletionBlocked|DeletionFailed"}[3m]))
+        expr: max by (pool_namespace, pool) (max_over_time(nodepool_pool_trouble{reason=~"DeletionBlocked|DeletionFailed|DeletionUnconfirmed"}[3m]))
         for: 1h
         labels:
           severity: warning

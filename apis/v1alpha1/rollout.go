@@ -23,7 +23,8 @@ type Rollout struct {
 	// +optional
 	MaintenanceWindows []MaintenanceWindow `json:"maintenanceWindows,omitempty"`
 
-	// Paused keeps rolls and replacements from starting. Size edits still apply.
+	// Paused keeps rolls and replacements from starting, and a replacement from
+	// deleting its old group. Size edits still apply.
 	// +optional
 	Paused *bool `json:"paused,omitempty"`
 
