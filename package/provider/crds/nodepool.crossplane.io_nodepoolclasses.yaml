@@ -318,8 +318,9 @@ spec:
                         - change
                         type: object
                       paused:
-                        description: Paused keeps rolls and replacements from starting.
-                          Size edits still apply.
+                        description: |-
+                          Paused keeps rolls and replacements from starting, and a replacement from
+                          deleting its old group. Size edits still apply.
                         type: boolean
                       restartedAt:
                         description: |-
