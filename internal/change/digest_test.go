@@ -198,6 +198,10 @@ func TestEveryFieldOfARevisionIsInItsDigest(t *testing.T) {
 			case v.Kind() == reflect.Slice && v.Len() > 0:
 				visit(path, v.Index(0))
 				return
+			case v.Kind() == reflect.Pointer:
+				other = reflect.New(v.Type().Elem()).Interface()
+			case v.Kind() == reflect.Slice:
+				other = reflect.MakeSlice(v.Type(), 1, 1).Interface()
 			case v.Kind() == reflect.String:
 				other = v.String() + "x"
 				if strings.HasSuffix(path, ".Arch") {
@@ -212,7 +216,7 @@ func TestEveryFieldOfARevisionIsInItsDigest(t *testing.T) {
 			case v.CanUint():
 				other = v.Uint() + 1
 			default:
-				t.Fatalf("%s is unset: set it in the corpus", path)
+				t.Fatalf("%s is of a type that this test cannot alter yet", path)
 			}
 		}
 		was := reflect.ValueOf(v.Interface())

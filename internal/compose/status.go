@@ -13,7 +13,7 @@ import (
 
 // status holds nothing that changes from one poll to the next: each change is
 // an event, and too many open Crossplane's circuit breaker.
-func (c *composer) status(change *change, desired revision) api.NodePoolStatus {
+func (c *composer) status(change *pending, desired revision) api.NodePoolStatus {
 	p, progress := c.pool, c.progress(desired)
 	s := api.NodePoolStatus{
 		Conditions:     []xpv2.Condition{valid(), c.progressing(progress), degraded(c.observed)},
