@@ -15,7 +15,7 @@ const mostFields = 54
 // longest returns the summary of a pool that sets some fields, on a class's image.
 func longest(fields int) summary {
 	s := summary{version: "1.100"}
-	for _, code := range strings.Split(allCodes, "") {
+	for code := range strings.SplitSeq(allCodes, "") {
 		if packedLength(code) == packedHashLength {
 			if fields--; fields < 0 {
 				continue
