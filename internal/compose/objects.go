@@ -31,6 +31,12 @@ func (c *composer) payloads(desired revision) ([]*mr.Object, []*Secret) {
 		}
 		set.add(v.Revision, s, false)
 	}
+	// An orphaning pool's template may delete nothing, so these need an Object that may.
+	for _, revision := range c.observed.reported().OrphanedObjects {
+		if !set.seen[revision] {
+			set.add(revision, &stored{}, true)
+		}
+	}
 	for _, o := range c.observed.Objects {
 		params := o.Spec.ForProvider
 		switch {

@@ -237,3 +237,16 @@ func TestTheSweepKeepsEverythingWhileALookUpFails(t *testing.T) {
 		s.want("leftovers", []string{}, s.AWS.Leftovers())
 	}, hourly)
 }
+
+func TestAnObjectWhoseResourceWasLostIsPrunedWhateverTheDeletionPolicy(t *testing.T) {
+	playEach(t, map[string]string{"Delete": "", "Orphan": orphan}, func(s *scene, policy string) {
+		p := s.running(inS3, policy)
+		p.apply(file(1))
+		s.console(&ec2.ModifyLaunchTemplateInput{LaunchTemplateId: new(p.template().ID), DefaultVersion: new("2")})
+		s.Run(time.Minute)
+		s.console(&ec2.DeleteLaunchTemplateVersionsInput{LaunchTemplateId: new(p.template().ID), Versions: []string{"1"}})
+		s.Rebuild()
+		p.settle()
+		p.wantVersions(2)
+	})
+}

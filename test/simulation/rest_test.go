@@ -146,10 +146,9 @@ func (h *history) unrest(p *poolModel) string {
 	if len(template.Versions) > 1+int(p.history) {
 		return fmt.Sprintf("promise 2: %d versions with a history limit of %d", len(template.Versions), p.history)
 	}
-	// Under Orphan, nothing has the right to delete an object whose resource was lost.
 	for _, o := range s.Objects {
 		named := slices.ContainsFunc(template.Versions, func(v awssim.Version) bool { return len(v.References) > 0 && v.References[0].Key == o.Key })
-		if owner, _, _ := identity.ParseKey(o.Key); owner == identity && !o.Foreign && !named && !h.theirs(o) && (!h.rebuilt || !p.orphan) {
+		if owner, _, _ := identity.ParseKey(o.Key); owner == identity && !o.Foreign && !named && !h.theirs(o) {
 			return "promise 2: nothing names " + o.Key
 		}
 	}

@@ -212,6 +212,12 @@ type LaunchTemplateObservation struct {
 	// +listType=atomic
 	// +optional
 	NodeGroups []GroupSummary `json:"nodeGroups,omitempty"`
+
+	// OrphanedObjects are the revisions whose object nothing needs and no Object stands
+	// for, while the template's own policies do not let it delete them.
+	// +listType=atomic
+	// +optional
+	OrphanedObjects []string `json:"orphanedObjects,omitempty"`
 }
 
 // InUse reports whether a revision has a version that is more than history.

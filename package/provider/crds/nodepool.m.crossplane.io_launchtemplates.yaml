@@ -389,6 +389,14 @@ spec:
                       type: object
                     type: array
                     x-kubernetes-list-type: atomic
+                  orphanedObjects:
+                    description: |-
+                      OrphanedObjects are the revisions whose object nothing needs and no Object stands
+                      for, while the template's own policies do not let it delete them.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
                   versions:
                     description: Versions are those that hold one of the pool's revisions,
                       oldest first.

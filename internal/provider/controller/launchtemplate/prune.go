@@ -26,16 +26,20 @@ func (p *planner) prune(ctx context.Context, found *aws.Template, s inventory.In
 			return p.Write("tag the launch template", func() error { return p.AWS.TagTemplate(ctx, found.ID, change) })
 		}}, nil
 	}
-	var orphans []inventory.Orphan
-	// Without Delete they are left to the class's sweep.
+	orphans, err := p.orphans(ctx, s)
+	if err != nil {
+		return reconcile.Plan{}, err
+	}
+	p.at.OrphanedObjects = nil
 	if reconcile.Allows(p.template, xpv2.ManagementActionDelete) {
-		var err error
-		if orphans, err = p.orphans(ctx, s); err != nil {
-			return reconcile.Plan{}, err
+		if next := p.deleteOrphans(orphans); next.Do != nil {
+			return next, nil
 		}
 	}
-	if next := p.deleteOrphans(orphans); next.Do != nil {
-		return next, nil
+	for _, orphan := range orphans {
+		if orphan.Needed == "" {
+			p.at.OrphanedObjects = append(p.at.OrphanedObjects, orphan.Revision) // The function gives it an Object.
+		}
 	}
 
 	switch {
