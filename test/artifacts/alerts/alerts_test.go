@@ -94,6 +94,7 @@ func TestAlerts(t *testing.T) {
 		"HistoryKept":    {object(api.ReasonDeletionBlocked), "1x90", map[int]string{90: ""}},
 		"SlowTeardown":   {teardown, "1x40 stale", map[int]string{40: "", 61: ""}},
 		"TemplateKept":   {func(p *pool) { because(&p.template, api.ReasonDeletionBlocked) }, "1x70", map[int]string{59: "", 61: blocked}},
+		"Unconfirmed":    {func(p *pool) { because(&p.template, api.ReasonDeletionUnconfirmed) }, "1x70", map[int]string{61: blocked}},
 		"GroupStuck":     {progress(api.ReasonDeletionFailed), "1x70", map[int]string{61: blocked}},
 		"ProviderDown":   {teardown, "1x30 stale _ 1x40", map[int]string{61: blocked}},
 	} {
