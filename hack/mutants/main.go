@@ -15,7 +15,7 @@ import (
 )
 
 func main() {
-	histories := flag.Int("histories", 3000, "how many histories a mutant must get through to survive")
+	histories := flag.Int("histories", 1000, "how many histories a mutant must get through to survive")
 	flag.Parse()
 	if err := run(flag.Args(), *histories); err != nil {
 		fmt.Fprintln(os.Stderr, "mutants:", err)
@@ -47,11 +47,11 @@ func run(names []string, histories int) error {
 		case ctx.Err() != nil:
 			return ctx.Err()
 		case err != nil:
-			fmt.Printf("%-26s ERROR     %v\n", m.name, err)
+			fmt.Printf("%-18s ERROR     %v\n", m.name, err)
 		case found == nil:
-			fmt.Printf("%-26s SURVIVED  %d histories without the check that %s\n", m.name, histories, m.check)
+			fmt.Printf("%-18s SURVIVED  %d histories without the check that %s\n", m.name, histories, m.check)
 		default:
-			fmt.Printf("%-26s caught    seed %d: %.140s\n", m.name, found.seed, found.text)
+			fmt.Printf("%-18s caught    FOCUS=%q FIRST_SEED=%d: %.120s\n", m.name, m.focus, found.seed, found.text)
 			continue
 		}
 		alive = append(alive, m.name)
@@ -89,11 +89,11 @@ func hunt(ctx context.Context, dir string, m mutant, original simulation, histor
 	if err != nil {
 		return nil, err
 	}
-	found, err := mutated.run(ctx, 1, histories)
+	found, err := mutated.run(ctx, m.focus, 1, histories)
 	if found == nil {
 		return nil, err
 	}
-	if also, err := original.run(ctx, found.seed, 1); also != nil || err != nil {
+	if also, err := original.run(ctx, m.focus, found.seed, 1); also != nil || err != nil {
 		return nil, errors.Join(fmt.Errorf("seed %d fails with the check in place too, so it proves nothing", found.seed), err)
 	}
 	return found, nil

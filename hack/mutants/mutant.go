@@ -11,6 +11,9 @@ type mutant struct {
 	name string
 	// check says what the product makes sure of, and the mutant does not.
 	check string
+	// focus is the simulation's action that most often needs the check, if any. Drawing
+	// it more often catches the mutant in tens of histories, and not in hundreds.
+	focus string
 	edits []edit
 }
 

@@ -45,9 +45,9 @@ func build(ctx context.Context, dir, name string, sources map[string]string) (si
 }
 
 // run plays histories until the first violation, and returns that or nil.
-func (s simulation) run(ctx context.Context, firstSeed, histories int) (*violation, error) {
+func (s simulation) run(ctx context.Context, focus string, firstSeed, histories int) (*violation, error) {
 	cmd := exec.CommandContext(ctx, string(s), "-test.run", "^TestPromisesHold", "-test.failfast", "-test.timeout", "0")
-	cmd.Env = append(os.Environ(), "FIRST_SEED="+strconv.Itoa(firstSeed), "HISTORIES="+strconv.Itoa(histories))
+	cmd.Env = append(os.Environ(), "FOCUS="+focus, "FIRST_SEED="+strconv.Itoa(firstSeed), "HISTORIES="+strconv.Itoa(histories))
 	out, err := cmd.CombinedOutput()
 	if found := firstViolation(string(out)); found != nil || err == nil {
 		return found, nil

@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"time"
 
@@ -52,7 +53,7 @@ var actions = []action{
 
 	{"fail a roll, and revert behind a brake", 2, true, (*history).failAndRevert},
 	{"queue an edit, and break the spec", 2, true, (*history).queueAndBreak},
-	{"delete the successor of a paused replacement", 1, true, (*history).breakSuccessor},
+	{"delete the successor of a replacement", 1, true, (*history).breakSuccessor},
 	{"pause the leader over an edit", 3, true, func(h *history, p *poolModel) {
 		h.pauseLeader(p)
 		pick(h, editFile, editTypes)(h, p)
@@ -100,6 +101,11 @@ var actions = []action{
 	{"spoil a live object", 2, false, onGroup((*history).spoil)},
 }
 
+// focus names an action that is drawn half of the time, if it is not empty.
+var focus = os.Getenv("FOCUS")
+
+func isFocus(a action) bool { return a.name == focus }
+
 func (h *history) act(harmless bool) {
 	var choices []action
 	for _, a := range actions {
@@ -108,6 +114,9 @@ func (h *history) act(harmless bool) {
 		}
 	}
 	a, p := pick(h, choices...), pick(h, h.pools...)
+	if i := slices.IndexFunc(choices, isFocus); i >= 0 && h.chance(0.5) {
+		a = choices[i]
+	}
 	if h.pause != nil && h.pause.Begun() && h.chance(0.4) {
 		h.wakeLeader()
 	}

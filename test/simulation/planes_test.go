@@ -21,7 +21,9 @@ var notice = 2 * timing.Settle
 // secondPlane points Git at a new control plane, and leaves the old one running. That
 // must have its pools already, since the last to take one over keeps it.
 func (h *history) secondPlane(*poolModel) {
-	if h.old != nil || h.adopting || !h.forgets() {
+	s := h.AWS.Snapshot()
+	unborn := func(p *poolModel) bool { return p.exists && len(groupsOf(s, p)) == 0 }
+	if h.old != nil || h.adopting || slices.ContainsFunc(h.pools, unborn) || !h.forgets() {
 		return
 	}
 	h.old, h.Plane = h.Plane, h.Twin()

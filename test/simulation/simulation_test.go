@@ -6,6 +6,7 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"strconv"
 	"sync/atomic"
 	"testing"
@@ -29,6 +30,9 @@ func fromEnv(t *testing.T, name string, fallback uint64) uint64 {
 
 func TestPromisesHoldThroughRandomHistories(t *testing.T) {
 	first, count := fromEnv(t, "FIRST_SEED", 1), fromEnv(t, "HISTORIES", defaultHistories)
+	if focus != "" && !slices.ContainsFunc(actions, isFocus) {
+		t.Fatalf("FOCUS must be the name of an action in actions_test.go, and %q is not", focus)
+	}
 	defer debug.SetGCPercent(debug.SetGCPercent(1600))
 
 	failFast := flag.Lookup("test.failfast").Value.String() == "true"
