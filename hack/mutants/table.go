@@ -53,6 +53,9 @@ var mutants = []mutant{
 		{term, `term != "" && manager > term`, `term != "" && false`},
 		{"internal/provider/controller/nodegroup/facts.go", `p.manager() > naming.TermOf(t)`, `false`},
 	}},
+	{"newer-term", "user data is not written without a look for a newer term", "start a second control plane", []edit{
+		{"internal/provider/reconcile/siblings.go", `inventory.Manager(groups) > term`, `inventory.Manager(groups) > term && false`},
+	}},
 	{"fence", "no write leaves a leader whose lease may have lapsed", "pause the leader over an edit", []edit{
 		{"internal/provider/aws/fence.go", `if err := f.fence(); err != nil {`, `if err := f.fence(); false {`},
 	}},

@@ -13,8 +13,12 @@ import (
 
 // gone is also true of an owner that only waits for its dependents.
 func (s *server) gone(owner metav1.OwnerReference) bool {
-	k, exists := s.uids[owner.UID]
-	return !exists || slices.Contains(s.objects[k].GetFinalizers(), metav1.FinalizerDeleteDependents)
+	return s.missing(owner) || slices.Contains(s.objects[s.uids[owner.UID]].GetFinalizers(), metav1.FinalizerDeleteDependents)
+}
+
+func (s *server) missing(owner metav1.OwnerReference) bool {
+	_, exists := s.uids[owner.UID]
+	return !exists
 }
 
 // collect has the garbage collector look at an object, if an owner of it has gone.
@@ -64,7 +68,12 @@ func (s *server) release() {
 	}
 	s.later(s.world.lag(), func() {
 		for _, o := range s.objects.sorted(func(k key, _ client.Object) bool { return s.waiting[k] != nil }) {
-			if k := keyOf(o); len(s.objects.sorted(s.waiting[k])) == 0 {
+			k := keyOf(o)
+			left := s.objects.sorted(s.waiting[k])
+			for _, blocking := range left {
+				s.collect(blocking)
+			}
+			if len(left) == 0 {
 				delete(s.waiting, k)
 				s.put(k, nil)
 			}

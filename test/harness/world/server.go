@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"reflect"
+	"slices"
 	"strconv"
 	"time"
 
@@ -79,7 +80,13 @@ func (s *server) put(k key, after client.Object) {
 		s.version++
 		after.SetResourceVersion(strconv.Itoa(s.version))
 		s.objects[k], s.uids[after.GetUID()] = after, k
-		s.collect(after)
+		// The collector overlooks what is added under an owner that is being deleted in
+		// the foreground, unless it blocks that owner or has another that is missing.
+		if slices.ContainsFunc(after.GetOwnerReferences(), s.missing) {
+			s.collect(after)
+		} else if before == nil {
+			s.release()
+		}
 	}
 	for _, notice := range s.watchers {
 		notice(k, before, after)
