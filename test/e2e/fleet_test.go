@@ -111,8 +111,8 @@ func (f *fleet) pools() []stage.Pool {
 }
 
 // untouched runs a disturbance, and checks that the provider writes nothing to
-// AWS during it, nor once it has seen every pool again.
-func (f *fleet) untouched(disturb func()) {
+// AWS during it, nor once it has seen every pool again, but by the operations allowed.
+func (f *fleet) untouched(disturb func(), allowed ...string) {
 	f.Helper()
 	start := len(f.aws.Calls())
 	disturb()
@@ -121,11 +121,7 @@ func (f *fleet) untouched(disturb func()) {
 	for _, p := range f.pools() {
 		f.await(p, stage.Settled)
 	}
-	for _, call := range f.aws.Calls()[start:] {
-		if call.Write && call.Service != awssim.STS {
-			f.Errorf("the provider called %s with %s", call.Operation, asJSON(call.Input))
-		}
-	}
+	f.noWriteSince(start, allowed...)
 }
 
 // dryRun compares each example with what is live, in both of Argo CD's ways.
@@ -248,7 +244,10 @@ func rebuilt(f *fleet) {
 		f.aws.SetParameter(trackedParameter, newImage)
 		f.enrol()
 		f.sync(script("b"))
-	})
+		for _, p := range f.pools() {
+			f.eventually(func(ctx context.Context) error { return f.manages(ctx, p) })
+		}
+	}, tagGroup)
 	for p, want := range map[stage.Pool][2]string{f.web: {awssim.DefaultRelease, newRelease}, f.tracked: {awssim.GoldenImage, newImage}} {
 		if s := f.await(p, stage.Settled).Status; [2]string{s.Release, s.LatestRelease} != want {
 			f.Errorf("%s runs %s and knows of %s, want %v", p, s.Release, s.LatestRelease, want)

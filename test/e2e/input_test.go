@@ -74,14 +74,27 @@ func badEdits(tm *team) {
 	tm.settle(flatcar, good)
 	before := inventory(tm.web)
 	for _, r := range badContent {
-		tm.pool("web", flatcar, "size: {min: 3, max: 9}", r.fields)
-		tm.health(tm.await(tm.web, stage.Ready, stage.Reason(api.TypeValid, r.reason, r.words...)), argocd.Degraded)
+		tm.pool("web", flatcar, "{size: {min: 1, max: 1}, labels: {edited: 'yes'}}", r.fields)
+		tm.health(tm.await(tm.web, stage.Ready, stage.Synced, stage.Reason(api.TypeValid, r.reason, r.words...)), argocd.Degraded)
 		tm.showsNoSecret(tm.Context())
 	}
 	tm.awaitPolls(tm.web)
 	tm.health(tm.settle(flatcar, good), argocd.Healthy)
 	if diff := cmp.Diff(before, inventory(tm.web)); diff != "" {
 		tm.Errorf("bad edits changed AWS (-before +after):\n%s", diff)
+	}
+
+	// Room for more nodes is the one thing that an invalid pool may still change.
+	tm.pool("web", flatcar, "size: {min: 3, max: 9}", badContent[0].fields)
+	tm.eventually(func(context.Context) error {
+		if size := tm.group(tm.web).Size; size.Min != 3 || size.Max != 9 {
+			return fmt.Errorf("got size %+v, want the larger one", size)
+		}
+		return nil
+	})
+	tm.await(tm.web, stage.Ready, stage.Reason(api.TypeValid, badContent[0].reason))
+	if n := rolls(tm.group(tm.web)); n != 0 {
+		tm.Errorf("got %d rolls, want none", n)
 	}
 }
 

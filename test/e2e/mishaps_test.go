@@ -51,7 +51,7 @@ func (tm *team) write(kind string, fields ...string) *unstructured.Unstructured 
 	return o
 }
 
-// manages is an error until this control plane has a term for a pool, under the pool that exists now.
+// manages is an error until this control plane has a term for a settled pool, and its groups say so.
 func (tm *team) manages(ctx context.Context, p stage.Pool) error {
 	pool, template := tm.object(api.NodePoolKind, p.Name), &mr.LaunchTemplate{}
 	key := client.ObjectKeyFromObject(pool)
@@ -60,6 +60,11 @@ func (tm *team) manages(ctx context.Context, p stage.Pool) error {
 	}
 	if !naming.Manages(template) || !metav1.IsControlledBy(template, pool) {
 		return fmt.Errorf("%s is not managed from here", p)
+	}
+	for _, g := range p.InAWS().Groups {
+		if got := naming.Manager(g.Tags); got != template.Status.Term {
+			return fmt.Errorf("%s is tagged with the term %q, want %q", g.Name, got, template.Status.Term)
+		}
 	}
 	return passes(pool, stage.Settled)
 }

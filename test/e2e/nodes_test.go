@@ -67,3 +67,16 @@ func watchNodes(pools ...stage.Pool) (intact func() error) {
 		return nil
 	}
 }
+
+// tagGroup is the operation with which a control plane takes a pool over.
+const tagGroup = "TagResource"
+
+// noWriteSince checks that no call from the one at an index on wrote to AWS, but by the operations allowed.
+func (tm *team) noWriteSince(start int, allowed ...string) {
+	tm.Helper()
+	for _, call := range tm.aws.Calls()[start:] {
+		if call.Write && call.Service != awssim.STS && !slices.Contains(allowed, call.Operation) {
+			tm.Errorf("the provider called %s with %s", call.Operation, asJSON(call.Input))
+		}
+	}
+}

@@ -19,6 +19,7 @@ import (
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/internal/compose"
 	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
 	"github.com/crossplane-contrib/nodepool/test/harness/stage"
 )
@@ -99,7 +100,7 @@ func (st *site) recovers() {
 	st.awaitIntact(st.sync)
 	st.awaitStill("applying the manifests")
 	st.awaitIntact(st.sync)
-	st.onlyTagged(st.firstCall)
+	st.noWriteSince(st.firstCall, tagGroup)
 
 	for _, o := range st.manifests {
 		st.must(st.stage.Client.Delete(st.Context(), o.DeepCopy()))
@@ -142,7 +143,9 @@ func (st *site) census(ctx context.Context) ([]string, error) {
 			return nil, err
 		}
 		for _, o := range objects {
-			if kind == crdKind && !strings.Contains(o.Name, ".nodepool.") {
+			othersClaim := kind.Kind == api.XNodePoolKind && o.Labels[compose.LabelClaimNamespace] != st.name
+			othersClass := kind.Kind == api.NodePoolClassKind && o.Name != st.name
+			if othersClaim || othersClass || (kind == crdKind && !strings.Contains(o.Name, ".nodepool.")) {
 				continue
 			}
 			line := fmt.Sprintf("%s %s %.8s", kind.Kind, o.Name, o.UID)

@@ -18,7 +18,6 @@ import (
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/hack/packages"
 	"github.com/crossplane-contrib/nodepool/internal/cli/setup"
-	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
 	"github.com/crossplane-contrib/nodepool/test/harness/controlplane"
 	"github.com/crossplane-contrib/nodepool/test/harness/stage"
 )
@@ -106,7 +105,7 @@ func upgradePools(t *testing.T, s *stage.Stage, source string) {
 	t.Run("ExamplesNeverRolled", func(t *testing.T) {
 		f := f.in(t)
 		for _, p := range f.pools() {
-			f.await(p, stage.Settled)
+			f.eventually(func(ctx context.Context) error { return f.manages(ctx, p) })
 			if updates := f.group(p).Updates; len(updates) > 0 {
 				t.Errorf("%s had %d updates, want none", p, len(updates))
 			}
@@ -156,7 +155,7 @@ func (f *fleet) updates(pkg string) {
 	if diff := cmp.Diff(before, f.facts(pools)); diff != "" {
 		f.Errorf("pools changed (-before +after):\n%s", diff)
 	}
-	f.onlyTagged(start)
+	f.noWriteSince(start, tagGroup)
 }
 
 // facts returns all of some pools that must outlast an upgrade: in AWS, in their
@@ -190,16 +189,6 @@ func (tm *team) facts(pools []stage.Pool) map[string][]string {
 		all[p.String()] = facts
 	}
 	return all
-}
-
-// onlyTagged checks that the only writes to AWS, from a call on, tagged node groups.
-func (tm *team) onlyTagged(start int) {
-	tm.Helper()
-	for _, call := range tm.aws.Calls()[start:] {
-		if call.Write && call.Service != awssim.STS && call.Operation != "TagResource" {
-			tm.Errorf("the provider called %s with %s", call.Operation, asJSON(call.Input))
-		}
-	}
 }
 
 // releasedPolicy returns what the release's nodepool setup prints for the fleet's class.

@@ -59,13 +59,17 @@ func Ready(pool *api.NodePool) error {
 	return nil
 }
 
+// Synced checks that the function has answered, and that Crossplane has applied the answer.
+func Synced(pool *api.NodePool) error {
+	return Reason(xpv2.TypeSynced, xpv2.ReasonReconcileSuccess)(pool)
+}
+
 // Settled checks that a healthy pool runs what its spec says.
 func Settled(pool *api.NodePool) error {
 	if s := pool.Status; s.CurrentRevision == "" || s.CurrentRevision != s.TargetRevision || s.PendingChange != nil {
 		return fmt.Errorf("want it to run revision %q with no change pending; it runs %q", s.TargetRevision, s.CurrentRevision)
 	}
-	return errors.Join(Ready(pool),
-		Reason(xpv2.TypeSynced, xpv2.ReasonReconcileSuccess)(pool),
+	return errors.Join(Ready(pool), Synced(pool),
 		Reason(api.TypeProgressing, api.ReasonSettled)(pool),
 		Reason(api.TypeDegraded, api.ReasonHealthy)(pool))
 }
