@@ -139,7 +139,12 @@ func (st *site) repair(providerBack func()) {
 	// The garbage collector may yet find that an owner has gone, now that its kind is back.
 	st.must(st.stage.RestartControllerManager())
 	providerBack()
-	st.awaitIntact(func(ctx context.Context) error { return errors.Join(st.applyPackages(ctx), st.stage.Healthy(ctx)) })
+	st.awaitIntact(func(ctx context.Context) error {
+		if err := st.stage.Healthy(ctx); err != nil {
+			return errors.Join(err, st.applyPackages(ctx))
+		}
+		return nil
+	})
 }
 
 func (st *site) applyPackages(ctx context.Context) error {

@@ -47,6 +47,11 @@ func newSite(t *testing.T, s *stage.Stage) *site {
 	for _, o := range st.manifests {
 		st.pools = append(st.pools, s.Pool(tm.name, o.GetName()))
 	}
+	t.Cleanup(func() {
+		if census, err := st.census(context.WithoutCancel(t.Context())); t.Failed() {
+			t.Logf("at the end: %v\n%s", err, strings.Join(census, "\n"))
+		}
+	})
 	st.eventually(st.sync)
 	for _, p := range st.pools {
 		st.must(st.aws.Scale(awssim.DefaultCluster, st.group(p).Name, autoscaledSize))
@@ -55,16 +60,30 @@ func newSite(t *testing.T, s *stage.Stage) *site {
 	return st
 }
 
-// sync applies the provider config, the class and the pools, as a GitOps tool
-// does again and again. It is an error until this control plane manages them all.
+// sync applies whichever of the provider config, the class and the pools is missing,
+// as a GitOps tool does again and again. It is an error until this control plane
+// manages them all, and nothing is being deleted.
 func (st *site) sync(ctx context.Context) error {
-	errs := errors.Join(st.stage.Connect(ctx), apply(ctx, st.stage.Client, st.classManifest()))
-	for _, o := range st.manifests {
+	var errs error
+	if st.stage.Client.Get(ctx, client.ObjectKey{Name: api.DefaultName}, &api.ClusterProviderConfig{}) != nil {
+		errs = st.stage.Connect(ctx)
+	}
+	for _, o := range append([]*unstructured.Unstructured{st.classManifest()}, st.manifests...) {
 		live := o.DeepCopy()
-		errs = errors.Join(errs, apply(ctx, st.stage.Client, live), passes(live, stage.Settled))
+		if st.stage.Client.Get(ctx, client.ObjectKeyFromObject(o), live) != nil {
+			errs = errors.Join(errs, apply(ctx, st.stage.Client, live))
+		}
+		if o.GetKind() != api.NodePoolClassKind {
+			errs = errors.Join(errs, passes(live, stage.Settled))
+		}
 	}
 	for _, p := range st.pools {
-		errs = errors.Join(errs, st.manages(ctx, p))
+		if errs == nil {
+			errs = st.manages(ctx, p)
+		}
+	}
+	if errs != nil {
+		return errs
 	}
 	census, err := st.census(ctx)
 	for _, line := range census {
@@ -89,7 +108,11 @@ func (st *site) awaitIntact(check func(context.Context) error) {
 	st.Helper()
 	st.eventually(func(ctx context.Context) error {
 		st.must(st.intact())
-		return check(ctx)
+		err := check(ctx)
+		if err != nil {
+			time.Sleep(stage.Settle / 2) // These checks are dear, and would slow what they wait for.
+		}
+		return err
 	})
 }
 
