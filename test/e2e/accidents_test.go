@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/hack/packages"
 	"github.com/crossplane-contrib/nodepool/test/harness/stage"
 )
@@ -22,12 +23,13 @@ import (
 var everyAccident = flag.Bool("every-accident", false, "delete each package and definition in every way, and not only a sample")
 
 var (
-	configurationKind = schema.GroupVersionKind{Group: "pkg.crossplane.io", Version: "v1", Kind: "Configuration"}
-	providerKind      = schema.GroupVersionKind{Group: "pkg.crossplane.io", Version: "v1", Kind: "Provider"}
-	functionKind      = schema.GroupVersionKind{Group: "pkg.crossplane.io", Version: "v1", Kind: "Function"}
-	xrdKind           = schema.GroupVersionKind{Group: "apiextensions.crossplane.io", Version: "v2", Kind: "CompositeResourceDefinition"}
-	mrdKind           = schema.GroupVersionKind{Group: "apiextensions.crossplane.io", Version: "v1alpha1", Kind: "ManagedResourceDefinition"}
-	crdKind           = schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"}
+	configurationKind    = schema.GroupVersionKind{Group: "pkg.crossplane.io", Version: "v1", Kind: "Configuration"}
+	providerKind         = schema.GroupVersionKind{Group: "pkg.crossplane.io", Version: "v1", Kind: "Provider"}
+	functionKind         = schema.GroupVersionKind{Group: "pkg.crossplane.io", Version: "v1", Kind: "Function"}
+	providerRevisionKind = providerKind.GroupVersion().WithKind("ProviderRevision")
+	xrdKind              = schema.GroupVersionKind{Group: "apiextensions.crossplane.io", Version: "v2", Kind: "CompositeResourceDefinition"}
+	mrdKind              = schema.GroupVersionKind{Group: "apiextensions.crossplane.io", Version: "v1alpha1", Kind: "ManagedResourceDefinition"}
+	crdKind              = schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"}
 )
 
 // A part is something of the installation.
@@ -131,10 +133,10 @@ func (a accident) happen(st *site) {
 // repair follows the steps that the runbook gives after such an accident.
 func (st *site) repair(providerBack func()) {
 	st.Helper()
-	if st.unstick(xrdKind) {
-		st.awaitStill("removing the finalizers of stuck XRDs")
-	}
+	st.unstick(xrdKind, providerRevisionKind)
+	st.unstick(api.GroupVersion.WithKind(api.NodePoolClaimKind), api.GroupVersion.WithKind(api.XNodePoolKind), api.GroupVersion.WithKind(api.NodePoolKind))
 	st.must(st.applyPackages(st.Context()))
+	st.must(st.stage.RestartCrossplane(st.Context()))
 	st.awaitStill("applying the packages")
 	// The garbage collector may yet find that an owner has gone, now that its kind is back.
 	st.must(st.stage.RestartControllerManager())
@@ -157,19 +159,23 @@ func (st *site) applyPackages(ctx context.Context) error {
 	return errs
 }
 
-// unstick removes the finalizers from objects of a kind that are being deleted,
-// and reports whether there was one.
-func (st *site) unstick(kind schema.GroupVersionKind) (found bool) {
+// unstick removes the finalizers from objects of some kinds that are being deleted.
+func (st *site) unstick(kinds ...schema.GroupVersionKind) {
 	st.Helper()
-	objects, err := st.list(st.Context(), kind)
-	st.must(err)
-	for _, o := range objects {
-		if o.DeletionTimestamp != nil {
-			found = true
-			st.must(client.IgnoreNotFound(st.stage.Client.Patch(st.Context(), &o, client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"finalizers": null}}`)))))
+	var stuck []string
+	for _, kind := range kinds {
+		objects, err := st.list(st.Context(), kind)
+		st.must(err)
+		for _, o := range objects {
+			if o.DeletionTimestamp != nil {
+				stuck = append(stuck, kind.Kind+" "+o.Name)
+				st.must(client.IgnoreNotFound(st.stage.Client.Patch(st.Context(), &o, client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"finalizers": null}}`)))))
+			}
 		}
 	}
-	return found
+	if len(stuck) > 0 {
+		st.awaitStill("removing the finalizers of " + strings.Join(stuck, ", "))
+	}
 }
 
 // runAccidents gives each accident a site of its own, in turn.

@@ -24,7 +24,7 @@ import (
 var installedKinds = []schema.GroupVersionKind{
 	configurationKind, providerKind, functionKind, xrdKind, mrdKind, crdKind,
 	configurationKind.GroupVersion().WithKind("ConfigurationRevision"),
-	providerKind.GroupVersion().WithKind("ProviderRevision"),
+	providerRevisionKind,
 	functionKind.GroupVersion().WithKind("FunctionRevision"),
 }
 
