@@ -116,6 +116,11 @@ func TestResourcesThatAreDeletedByHandComeBackWithNoNodeTouched(t *testing.T) {
 				}
 			}
 		})
+		for _, o := range s.Composed(namespace, p.name) {
+			if o.GetDeletionTimestamp() != nil {
+				s.t.Errorf("%T %s is still being deleted", o, o.GetName())
+			}
+		}
 	})
 }
 

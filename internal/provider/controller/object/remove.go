@@ -2,10 +2,13 @@ package object
 
 import (
 	"context"
+	"slices"
+	"time"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	corev1 "k8s.io/api/core/v1"
 
+	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/provider/inventory"
 	"github.com/crossplane-contrib/nodepool/internal/provider/reconcile"
@@ -69,6 +72,19 @@ func (p *planner) guard(ctx context.Context, why string) (reconcile.Plan, error)
 			return reconcile.Plan{}, err
 		}
 	}
-	p.Ready(false, api.ReasonDeletionBlocked, "%s is kept: %s", p.url(), why)
+	if p.wanted() {
+		// The function answers this by letting the Object go, and making it again.
+		p.Ready(false, api.ReasonDeletionUnconfirmed, "Object %s is being deleted, but its pool still needs %s, so that stays. The pool makes the Object again.", p.object.Name, p.url())
+	} else {
+		p.Ready(false, api.ReasonDeletionBlocked, "%s is kept: %s", p.url(), why)
+	}
 	return plan, nil
+}
+
+// wanted reports whether the Object was deleted by accident: its pool's template has
+// outlived that by a while, and still has a version of its revision.
+func (p *planner) wanted() bool {
+	t := p.Template
+	return t != nil && t.DeletionTimestamp == nil && time.Since(p.object.DeletionTimestamp.Time) >= p.Settle &&
+		slices.ContainsFunc(t.Status.AtProvider.Versions, func(v mr.Version) bool { return v.Revision == p.spec.Revision })
 }
