@@ -133,7 +133,7 @@ func (a accident) happen(st *site) {
 // repair follows the steps that the runbook gives after such an accident.
 func (st *site) repair(providerBack func()) {
 	st.Helper()
-	st.unstick(xrdKind, providerRevisionKind)
+	st.unstick(xrdKind, providerRevisionKind, providerKind)
 	st.unstick(api.GroupVersion.WithKind(api.NodePoolClaimKind), api.GroupVersion.WithKind(api.XNodePoolKind), api.GroupVersion.WithKind(api.NodePoolKind))
 	st.must(st.applyPackages(st.Context()))
 	st.must(st.stage.RestartCrossplane(st.Context()))

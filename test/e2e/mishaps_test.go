@@ -33,6 +33,7 @@ func runMishaps(t *testing.T, s *stage.Stage) {
 		"ClaimOrphanedWithoutSecret": orphanedWhileInvalid(api.NodePoolClaimKind, deleteSecret),
 		"ReferencesErased":           referencesErased,
 		"GroupDeleted":               deletedByHand(api.NodePoolKind, group),
+		"ObjectDeleted":              deletedByHand(api.NodePoolKind, mr.GroupVersion.WithKind(mr.ObjectKind)),
 		"PartsDeleted":               deletedByHand(api.NodePoolKind, composedKinds...),
 		"PartsOfClaimDeleted":        deletedByHand(api.NodePoolClaimKind, composedKinds...),
 	} {
