@@ -51,8 +51,8 @@ type diffCommand struct {
 	namespaceFlag
 	secretsFlag
 
-	Output string           `default:"text" enum:"text,json,markdown" help:"One of text, json and markdown." short:"o"`
-	FailOn *preview.Verdict `enum:"roll,replace,delete" help:"Exit with status 3 on this verdict or a worse one: roll, replace or delete." placeholder:"VERDICT"`
+	Output string  `default:"text" enum:"text,json,markdown" help:"One of text, json and markdown." short:"o"`
+	FailOn *string `enum:"roll,replace,delete,disruption" help:"Exit with status 3 on this verdict or a worse one: roll, replace or delete. Or disruption: if pods would be evicted or killed." placeholder:"VERDICT"`
 }
 
 func (diffCommand) Help() string {
@@ -96,7 +96,13 @@ func (cmd diffCommand) Run(c *console) error {
 	if err = errors.Join(err, c.report(comparison.Findings)); err != nil {
 		return err
 	}
-	if cmd.FailOn != nil && comparison.Verdict.AtLeast(*cmd.FailOn) {
+	switch {
+	case cmd.FailOn == nil:
+	case *cmd.FailOn == "disruption":
+		if comparison.Disrupts() {
+			return exitError{exitFailOn, "pods would be evicted or killed, and --fail-on is disruption"}
+		}
+	case comparison.Verdict.AtLeast(preview.Verdict(*cmd.FailOn)):
 		return exitError{exitFailOn, fmt.Sprintf("the verdict is %s, and --fail-on is %s", comparison.Verdict, *cmd.FailOn)}
 	}
 	return nil

@@ -14,9 +14,10 @@ func TestAReplacementShowsTheUpgradeThatComesWithIt(t *testing.T) {
 		"edited":  strings.Replace(web, "m6i.large", "m6i.large, m5.large", 1),
 	})
 	const replaced = "team-a/web: replace\n  instanceTypes (replace)\n"
+	const overridden = "  warning: disruption budgets are overridden: EKS deletes the old node group\n"
 	for class, want := range map[string]string{
-		"class.yaml": replaced + "  kubernetesVersion (roll)\n  image.release (roll)\n",
-		"git.yaml":   replaced + "  not known: whether the nodes are behind the control plane: if so, the new group also upgrades them\n",
+		"class.yaml": replaced + "  kubernetesVersion (roll)\n  image.release (roll)\n" + overridden,
+		"git.yaml":   replaced + overridden + "  not known: whether the nodes are behind the control plane: if so, the new group also upgrades them\n",
 	} {
 		_, got, stderr := nodepool("diff --from running --to edited --from " + class + " --to " + class)
 		if diff := cmp.Diff(want, got); diff != "" {

@@ -52,7 +52,8 @@ func inFolder(t *testing.T, files map[string]string) {
 func TestExitStatus(t *testing.T) {
 	inFolder(t, map[string]string{
 		"web": poolYAML("web", ""), "api": poolYAML("api", ""), "rolled": poolYAML("web", "tags: {a: b}"),
-		"typo": poolYAML("web", "lables: {a: b}"), "bad": poolYAML("web", "zones: [mars]"), "broken": "a: [",
+		"smaller": strings.Replace(poolYAML("web", ""), "max: 10", "max: 5", 1),
+		"typo":    poolYAML("web", "lables: {a: b}"), "bad": poolYAML("web", "zones: [mars]"), "broken": "a: [",
 	})
 	for line, want := range map[string]int{
 		"version": 0, "completion zsh": 0, "render class.yaml web api": 0, "validate git.yaml web": 0, "setup git.yaml": 0,
@@ -64,6 +65,9 @@ func TestExitStatus(t *testing.T) {
 		"diff --from git.yaml --from web --to git.yaml --to rolled --fail-on roll":          3,
 		"diff --from git.yaml --from web --to git.yaml --fail-on roll -o markdown":          3,
 		"diff --from git.yaml --from web --from api --to git.yaml --to typo --fail-on roll": 1,
+		"diff --from git.yaml --from web --to git.yaml --to smaller --fail-on roll":         0,
+		"diff --from git.yaml --from web --to git.yaml --to smaller --fail-on disruption":   3,
+		"diff --from git.yaml --from smaller --to git.yaml --to web --fail-on disruption":   0,
 		"diff --from web --to absent":                                                       1,
 
 		"render web": 1, "render git.yaml web": 1, "render class.yaml": 1, "render absent": 1, "render class.yaml bad": 1,
@@ -117,12 +121,13 @@ func TestAnEditCanBeSeenBeforeItIsApplied(t *testing.T) {
 		"web": web, "size": strings.Replace(web, "max: 10", "max: 20", 1), "script": strings.Replace(web, "one", "```", 1),
 		"api": poolYAML("api", ""), "broken": "a: [",
 	})
-	const replaced = ": replace\n  zones or class.subnetIds (replace)\n  through an edit of NodePoolClass \"default\"\n" +
+	const overridden = "  warning: disruption budgets are overridden: "
+	const replaced = ": replace\n  zones or class.subnetIds (replace)\n" + overridden + "EKS deletes the old node group\n  through an edit of NodePoolClass \"default\"\n" +
 		"  not known: whether the nodes are behind the control plane: if so, the new group also upgrades them\n"
 	for args, want := range map[string]string{
 		"--to git.yaml --to size":                        "team-a/web: in-place\n  size.max (in-place)\n",
 		"--to git.yaml --to size --from broken":          "team-a/web: in-place\n  size.max (in-place)\n",
-		"--to git.yaml --to api":                         "team-a/api: create\nteam-a/web: delete\n",
+		"--to git.yaml --to api":                         "team-a/api: create\nteam-a/web: delete\n" + overridden + "EKS deletes the node group\n",
 		"--to subnets.yaml --to web --from api --to api": "team-a/api" + replaced + "team-a/web" + replaced,
 		"--to git.yaml --to script":                      "team-a/web: roll\n  userData (roll)\n    --- userData\n    +++ userData\n    @@ -1,2 +1,2 @@\n     #!/bin/sh\n    -echo one\n    +echo ```\n",
 		"--to git.yaml --to script --output markdown":    "| Pool | Verdict | Fields |\n|---|---|---|\n| `team-a/web` | **roll** | `userData` (roll) |\n\n### `team-a/web`: roll\n\n````diff\n--- userData\n+++ userData\n@@ -1,2 +1,2 @@\n #!/bin/sh\n-echo one\n+echo ```\n````\n",

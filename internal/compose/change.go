@@ -11,9 +11,10 @@ import (
 
 // A pending change is the difference between the nodes that serve and the spec.
 type pending struct {
-	action    api.ChangeAction
-	fields    []string
-	fromClass bool
+	action           api.ChangeAction
+	fields           []string
+	fromClass        bool
+	overridesBudgets bool
 }
 
 // pendingChange returns nil if no node is to be replaced.
@@ -38,6 +39,7 @@ func (c *composer) pendingChange() *pending {
 		return nil
 	}
 	p := &pending{action: api.ActionRoll, fields: diff.Names(), fromClass: diff.FromClass}
+	p.overridesBudgets = change.OverridesBudgets(change.Disrupts(max(diff.Effect, change.Roll), c.pool))
 	if diff.Effect == change.Replace {
 		p.action = api.ActionReplace
 	}

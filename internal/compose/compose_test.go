@@ -107,6 +107,7 @@ func TestPendingChange(t *testing.T) {
 			var got change
 			if p := result.Status.PendingChange; p != nil {
 				got.Action, got.Fields = p.Action, p.Fields
+				equal(t, "overrides budgets", p.Action == api.ActionReplace, p.OverridesBudgets)
 			}
 			for _, g := range result.Resources.Groups {
 				got.FromClass = got.FromClass || (g.Spec.ForProvider.Target != nil && g.Spec.ForProvider.Target.Gate.FromClass)

@@ -21,7 +21,10 @@ func (c *composer) status(change *pending, desired revision) api.NodePoolStatus 
 		LatestRelease:  p.LatestRelease,
 	}
 	if change != nil {
-		s.PendingChange = &api.PendingChange{ID: p.Target.Gate.Change, Action: change.action, Fields: change.fields, EarliestStart: progress.EarliestStart}
+		s.PendingChange = &api.PendingChange{
+			ID: p.Target.Gate.Change, Action: change.action, Fields: change.fields,
+			OverridesBudgets: change.overridesBudgets, EarliestStart: progress.EarliestStart,
+		}
 		if Waiting(progress.Reason) {
 			s.PendingChange.WaitingFor = string(progress.Reason)
 		}

@@ -97,7 +97,7 @@ func (d *decision) converge() {
 	case d.canRetireOthers():
 		d.retireOthers()
 	case d.TemplateLost:
-		d.fail(api.ReasonTemplateLost, nil, "The launch template of node group %s has been deleted, and EKS cannot give a group another. Its nodes serve but cannot roll. The pool's team can fix it with an edit that replaces the group, such as one more instance type.", d.Name)
+		d.fail(api.ReasonTemplateLost, nil, "The launch template of node group %s has been deleted, and EKS cannot give a group another. Its nodes serve but cannot roll. The pool's team can fix it with an edit that replaces the group, such as one more instance type. EKS overrides disruption budgets when it deletes the old group.", d.Name)
 	case d.upToDate():
 		d.settleOrReplace()
 	case d.Group.Reports.Revision == "" && !d.Consistent:

@@ -169,7 +169,7 @@ func remedy(code string) string {
 	case "InstanceLimitExceeded", "InsufficientFreeAddresses", "ResourceLimitExceededException":
 		return "The platform team can fix it: raise the quota, or add subnets to the class."
 	case "SourceEc2LaunchTemplateNotFound", "Ec2LaunchTemplateNotFound":
-		return "Nobody can bring a deleted version back. The pool's team can fix it with an edit that replaces the group, such as one more instance type."
+		return "Nobody can bring a deleted version back. The pool's team can fix it with an edit that replaces the group, such as one more instance type. EKS overrides disruption budgets when it deletes the old group."
 	case "Ec2LaunchTemplateVersionMismatch":
 		return "The provider fixes it with a roll, when the pool may roll."
 	default:

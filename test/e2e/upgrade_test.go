@@ -177,6 +177,9 @@ func (tm *team) facts(pools []stage.Pool) map[string][]string {
 	for _, p := range pools {
 		pool := tm.await(p)
 		s := pool.Status
+		if s.PendingChange != nil {
+			s.PendingChange.OverridesBudgets = false // The release does not say.
+		}
 		facts := append(slices.Concat(inventory(p), instances(p)),
 			fmt.Sprintf("revision %s, target %s", s.CurrentRevision, s.TargetRevision),
 			fmt.Sprintf("in AWS %s %s", asJSON(s.NodeGroup), asJSON(s.LaunchTemplate)),

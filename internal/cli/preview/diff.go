@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+	changes "github.com/crossplane-contrib/nodepool/internal/change"
 	"github.com/crossplane-contrib/nodepool/internal/cli/manifest"
 	"github.com/crossplane-contrib/nodepool/internal/pool"
 )
@@ -67,6 +68,8 @@ type Change struct {
 	RemovesOrphan bool `json:"removesOrphan,omitempty"`
 	// Fields are those that differ, the most disruptive first.
 	Fields []Field `json:"fields,omitempty"`
+	// Disruptions are the ways in which pods lose their node, whatever the verdict.
+	Disruptions []changes.Disruption `json:"disruptions,omitempty"`
 	// Class names the pool's class if an edit of it is among the causes.
 	Class string `json:"class,omitempty"`
 	// Notes say more of what will happen.
@@ -145,6 +148,8 @@ func (d *differ) deletion(was *api.NodePool) Change {
 	change := Change{Verdict: Delete}
 	if orphans(was, d.from, d.to) && !d.removesOrphan(was, nil) {
 		change.Notes = []string{"deletionPolicy is Orphan, so the node group stays in AWS"}
+	} else {
+		change.Disruptions = []changes.Disruption{changes.Deletion}
 	}
 	return change
 }
@@ -200,7 +205,10 @@ func (d *differ) edit(was, is *api.NodePool) Change {
 	}
 	if err != nil {
 		d.warnOfOld(locate(d.from, was, nil, err).Errors)
-		return Change{Verdict: Replace, Unknown: []string{"what runs, since the pool was invalid before the edit: the verdict is the worst that can happen"}}
+		return Change{
+			Verdict: Replace, Disruptions: changes.Disrupts(changes.Replace, edited),
+			Unknown: []string{"what runs, since the pool was invalid before the edit: the verdict is the worst that can happen"},
+		}
 	}
 	if d.from.Refused(id) || d.from.Refused(manifest.ClassID(before.class.Name)) {
 		unknown = append(unknown, "what runs, since the pool or its class was invalid before the edit: taken to be its valid fields")
@@ -216,6 +224,7 @@ func (d *differ) edit(was, is *api.NodePool) Change {
 			change.Class = after.class.Name
 		}
 	}
+	change.Disruptions = disruptions(change.Verdict, was, old, edited)
 	if change.Verdict.AtLeast(Roll) {
 		change.Notes = append(change.Notes, gateNotes(edited)...)
 	}

@@ -34,6 +34,11 @@ func remarks(change preview.Change) []string {
 	if change.RemovesOrphan {
 		all = append(all, "warning: deletionPolicy is no longer Orphan, so deleting this pool deletes its nodes")
 	}
+	for _, d := range change.Disruptions {
+		if d.OverridesBudgets {
+			all = append(all, "warning: disruption budgets are overridden: "+d.Cause)
+		}
+	}
 	if change.Class != "" {
 		all = append(all, fmt.Sprintf("through an edit of NodePoolClass %q", change.Class))
 	}
