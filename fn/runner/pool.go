@@ -43,6 +43,9 @@ func (r *Runner) runPool(req *fnv1.RunFunctionRequest, rsp *fnv1.RunFunctionResp
 	}
 
 	result, err := compose.Compose(in, r.render)
+	if err != nil && needs.unlisted {
+		return nil // After a fatal result Crossplane would not look, and the pool may have nodes to hold.
+	}
 	setConditions(rsp, result.Status.Conditions, fnv1.Target_TARGET_COMPOSITE)
 	if err != nil {
 		return err

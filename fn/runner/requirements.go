@@ -11,6 +11,8 @@ type requirements struct {
 	rsp *fnv1.RunFunctionResponse
 	// unmet is true once something was asked for that has no answer yet.
 	unmet bool
+	// unlisted is true if a list has no answer yet.
+	unlisted bool
 }
 
 // get asks for a resource, and returns it if Crossplane has already found it.
@@ -28,7 +30,8 @@ func (r *requirements) get(apiVersion, kind, namespace, name string) *structpb.S
 // it does before it acts on a response, there are none.
 func (r *requirements) list(apiVersion, kind, namespace, label, value string) []*structpb.Struct {
 	match := &fnv1.ResourceSelector_MatchLabels{MatchLabels: &fnv1.MatchLabels{Labels: map[string]string{label: value}}}
-	found, _ := r.ask(kind+"?"+label+"="+value, namespace, &fnv1.ResourceSelector{ApiVersion: apiVersion, Kind: kind, Match: match})
+	found, answered := r.ask(kind+"?"+label+"="+value, namespace, &fnv1.ResourceSelector{ApiVersion: apiVersion, Kind: kind, Match: match})
+	r.unlisted = r.unlisted || !answered
 	return found
 }
 

@@ -28,6 +28,9 @@ import (
 
 const fromSecret = "userData: {contentFrom: {secretKeyRef: {name: app, key: script}}}"
 
+// ofWeb ends the key of the requirement for all of the pool's resources of a kind.
+const ofWeb = "?" + mr.LabelPool + "=web"
+
 // resource encodes an object, or YAML, without the codec under test.
 func resource(t *testing.T, object any) *fnv1.Resource {
 	t.Helper()
@@ -67,6 +70,9 @@ func request(t *testing.T, in compose.Request) *fnv1.RunFunctionRequest {
 	req := &fnv1.RunFunctionRequest{
 		Observed:          &fnv1.State{Composite: resource(t, in.Pool), Resources: map[string]*fnv1.Resource{}},
 		RequiredResources: map[string]*fnv1.Resources{"NodePoolClass/default": answer(t, in.Class)},
+	}
+	for _, kind := range []string{pool.KindSecret, mr.ObjectKind, mr.LaunchTemplateKind, mr.NodeGroupKind} {
+		req.RequiredResources[kind+ofWeb] = &fnv1.Resources{}
 	}
 	for ref, data := range in.Content {
 		key := map[string]string{pool.KindSecret: "data", pool.KindConfigMap: "binaryData"}[ref.Kind]
@@ -180,6 +186,21 @@ func TestWhatCannotBeComposedIsFatalOrHeld(t *testing.T) {
 	broken := New(logging.NewNopLogger(), func(*pool.Boot) (userdata.UserData, error) { panic("bug") })
 	rsp, _ := broken.RunFunction(t.Context(), request(t, inputs("")))
 	equal(t, "a panic", fatal, summary(rsp))
+}
+
+// Crossplane repeats the last reconcile's answers, and after a fatal result fetches no more.
+func TestAnInvalidPoolWhoseReferencesAreErasedIsHeld(t *testing.T) {
+	in, _ := settled(t, "")
+	template := in.Observed.Template
+	in.Observed, in.Pool.Spec.Zones = compose.Resources{}, []string{"mars-1a"}
+	req := request(t, in)
+	delete(req.RequiredResources, mr.LaunchTemplateKind+ofWeb)
+	equal(t, "before the lists are answered", "1m0s", summary(call(t, req)))
+
+	req.RequiredResources[mr.LaunchTemplateKind+ofWeb] = answer(t, template)
+	rsp := call(t, req)
+	equal(t, "then", "Valid=FALSE/InvalidSpec Progressing=FALSE/Invalid Degraded=FALSE/Healthy SEVERITY_WARNING 2m0s", summary(rsp))
+	equal(t, "resources", []string{"launch-template"}, slices.Collect(maps.Keys(rsp.GetDesired().GetResources())))
 }
 
 func TestASecretStaysInThePayloadSecret(t *testing.T) {

@@ -44,10 +44,10 @@ var mutants = []mutant{
 
 	// One control plane, and one leader.
 	{"term", "a control plane deletes only what it has taken over", "restore a dump", []edit{
-		{term, `takeover(p.template, len(groups) > 0, manager != "", p.Settle)`, `takeover(&mr.LaunchTemplate{}, false, false, 0)`},
+		{term, `takeover(p.template, len(groups) > 0, manager != "", p.Settle, p.Memory.Started())`, `takeover(&mr.LaunchTemplate{}, false, false, 0, time.Time{})`},
 	}},
 	{"real-owner", "only a pool that exists takes nodes over", "restore a dump", []edit{
-		{term, ` && t.Annotations[naming.AnnotationOwnerSeen] == naming.Holder(t)`, ``},
+		{term, `deleted == nil && vouched`, `deleted == nil`},
 	}},
 	{"stand-down", "a control plane stands down for a newer term", "start a second control plane", []edit{
 		{term, `term != "" && manager > term`, `term != "" && false`},

@@ -98,7 +98,7 @@ func compose(req Request, render Renderer) (Result, error) {
 	}
 
 	change := c.pendingChange()
-	desired := Resources{Template: c.template(&revision.Revision), Groups: c.groups(change != nil && change.fromClass, req.Class.Generation)}
+	desired := Resources{Template: c.template(&revision.Revision), Groups: c.groups(change != nil && change.fromClass, req.Class)}
 	desired.Objects, desired.Secrets = c.payloads(revision)
 	release(desired, req.Observed)
 	status := c.status(change, revision)

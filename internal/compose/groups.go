@@ -2,24 +2,25 @@ package compose
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
+	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/naming"
 )
 
 // groups returns the group that the spec describes, and every other until EKS no
 // longer has it.
-func (c *composer) groups(fromClass bool, classGeneration int64) []*mr.NodeGroup {
+func (c *composer) groups(fromClass bool, class *api.NodePoolClass) []*mr.NodeGroup {
 	name, target := c.groupName, c.pool.Target
 	if fromClass {
 		target.Gate.FromClass = true
-		target.Gate.ClassChange = naming.Hash(6, strconv.FormatInt(classGeneration, 10), c.pool.Machine.ImageID, target.KubernetesVersion, target.Release)
+		target.Gate.ClassChange = classEdit(class) + naming.Hash(6, c.pool.Machine.ImageID, target.KubernetesVersion, target.Release)
 	}
 	groups := []*mr.NodeGroup{c.group(name, c.pool.Shape, &target)}
 
@@ -35,6 +36,17 @@ func (c *composer) groups(fromClass bool, classGeneration int64) []*mr.NodeGroup
 	}
 	slices.SortFunc(groups, func(a, b *mr.NodeGroup) int { return cmp.Compare(a.Name, b.Name) })
 	return groups
+}
+
+// classEdit identifies what a class asks of nodes. Pausing or pacing it, or changing
+// its policy, asks for nothing else.
+func classEdit(class *api.NodePoolClass) string {
+	spec := class.Spec
+	spec.Rollout, spec.Policy, spec.ProviderConfigRef = api.ClassRollout{}, api.Policy{}, api.ProviderConfigRef{}
+	d := &spec.Defaults
+	d.Rollout, d.DeletionPolicy, d.RevisionHistoryLimit = api.Rollout{RestartedAt: d.Rollout.RestartedAt}, "", nil
+	text, _ := json.Marshal(spec) //nolint:errchkjson // It was read from JSON.
+	return naming.Hash(6, string(text))
 }
 
 // outgoing returns a group that stays as it is, but for size edits. A lower max is

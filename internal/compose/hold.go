@@ -2,6 +2,7 @@ package compose
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
@@ -48,6 +49,10 @@ func held(req Request, shut bool, back *pool.Resolved) Resources {
 		spec.Scaling.Min, spec.Scaling.Max = max(spec.Scaling.Min, brakes.Size.Min), max(spec.Scaling.Max, brakes.Size.Max)
 		if t := spec.Target; t != nil {
 			t.Gate.Held, t.Gate.Paused = shut || (t.Gate.Held && back == nil), brakes.Paused
+			// What failed here must not hold the class once the class asks for something else.
+			if t.Gate.Held && t.Gate.ClassChange != "" && req.Class != nil && !strings.HasPrefix(t.Gate.ClassChange, classEdit(req.Class)) {
+				t.Gate.FromClass, t.Gate.ClassChange = false, ""
+			}
 			if brakes.WindowsValid {
 				t.Gate.MaintenanceWindows = brakes.Windows
 			}
@@ -71,20 +76,31 @@ func reverted(req Request) *pool.Resolved {
 	if err != nil {
 		return nil
 	}
-	if g := req.Observed.group(p.Identity.Group(p.Shape)); !alive(g) || !ready(g) || !rollout.Reaches(rollout.StateOf(g).LastGood, &p.Target) {
+	g := req.Observed.group(p.Identity.Group(p.Shape))
+	if !alive(g) || !ready(g) || !rollout.Reaches(rollout.StateOf(g).LastGood, &p.Target) {
+		return nil
+	}
+	// A successor has reached its target too, but going on to it is no revert.
+	if slices.ContainsFunc(req.Observed.Groups, func(other *mr.NodeGroup) bool {
+		return alive(other) && other.CreationTimestamp.Before(&g.CreationTimestamp)
+	}) {
 		return nil
 	}
 	return p
 }
 
-// retarget makes some groups go back to what one of them has reached, and changes
-// nothing in place. It reports whether that leaves anything to undo.
+// retarget makes some groups go back to what one of them has reached. A group
+// that has the target already keeps what can be edited in place. It reports whether that leaves anything to undo.
 func retarget(groups []*mr.NodeGroup, back *pool.Resolved, observed Resources) bool {
 	last := find(groups, hasTarget)
 	if last == nil {
 		return false
 	}
 	target, name := last.Spec.ForProvider.Target, back.Identity.Group(back.Shape)
+	if meta.GetExternalName(last) != name {
+		target = back.Target.DeepCopy() // The successor's taints were never meant for this group.
+		target.Pace.MaxUnavailable = min(target.Pace.MaxUnavailable, observed.group(name).Spec.ForProvider.Scaling.Max)
+	}
 	target.Revision, target.KubernetesVersion, target.Release, target.Gate = back.Target.Revision, back.Target.KubernetesVersion, back.Target.Release, back.Target.Gate
 	for _, g := range groups {
 		if g.Spec.ForProvider.Target = nil; meta.GetExternalName(g) == name {

@@ -61,6 +61,10 @@ func Decide(state State, facts Facts, now time.Time) (State, Action) {
 	default:
 		d.notServing()
 	}
+	// Until it is tagged, the control plane that had the pool goes on managing it.
+	if g := facts.Group; g != nil && !g.leaving() && facts.Edits.NewTerm && facts.Edits.Tags == EditDue && d.action.Verb == "" {
+		d.action = Action{Verb: Tag}
+	}
 	d.rememberClassFailure()
 	d.keepTime()
 	if !facts.Managed {
@@ -170,12 +174,21 @@ const (
 
 func (d *decision) keepTime() {
 	d.next.Since = d.was.Since
-	if d.next.Phase != d.was.Phase || d.was.Since.IsZero() || d.Fresh {
+	released := Working(d.was) && d.was.WaitingFor.Reason != "" && d.next.WaitingFor.Reason == ""
+	if d.next.Phase != d.was.Phase || d.was.Since.IsZero() || d.Fresh || released {
 		d.next.Since = metav1.NewTime(d.now.Truncate(time.Second))
 	}
-	limit := phaseLimit
-	if d.Group != nil && (d.next.Phase == mr.PhaseRolling || d.next.Phase == mr.PhaseDeleting) {
-		limit += time.Duration(d.Group.Size) * nodeLimit
+	var nodes int32
+	if d.Group != nil {
+		nodes = d.Group.Size
 	}
-	d.next.Overdue = Working(d.next) && d.now.Sub(d.next.Since.Time) > limit
+	d.next.Overdue = overdue(d.next, nodes, d.now)
+}
+
+func overdue(s State, nodes int32, now time.Time) bool {
+	limit := phaseLimit
+	if s.Phase == mr.PhaseRolling || s.Phase == mr.PhaseDeleting {
+		limit += time.Duration(nodes) * nodeLimit
+	}
+	return Working(s) && !s.Since.IsZero() && now.Sub(s.Since.Time) > limit
 }

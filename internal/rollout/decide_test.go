@@ -43,8 +43,14 @@ func TestARollWaitsAtEachGateInTurn(t *testing.T) {
 			{func(s *scene) { s.Edits.Config = EditPending }, "Waiting/Preparing"},
 			{func(s *scene) { s.Edits.Config = EditDone }, starts},
 		},
-		"EditsPassAPause": {{all(edit("b"), pause, hold, func(s *scene) { s.Edits.Config = EditDue }), "Waiting/Preparing do:Configure"}},
-		"NotManaged":      {{func(s *scene) { s.Managed, s.Edits.Config = false, EditDue }, "Settled/Preparing"}},
+		"EditsPassAPause":         {{all(edit("b"), pause, hold, func(s *scene) { s.Edits.Config = EditDue }), "Waiting/Preparing do:Configure"}},
+		"NotManaged":              {{func(s *scene) { s.Managed, s.Edits.Config = false, EditDue }, "Settled/Preparing"}},
+		"ATakeoverWaitsForNoRoll": {{all(rollRuns, func(s *scene) { s.Edits = Edits{Tags: EditDue, NewTerm: true} }), "Rolling do:Tag slot"}},
+		"ARefusedRollStaysDegradedWhileItIsSentAgain": {
+			{all(edit("b"), func(s *scene) { s.Refusal = &api.Failure{Code: "AccessDenied"} }), "Failed degraded:RolloutFailed"},
+			{func(s *scene) { s.Refusal = nil }, "Rolling do:Roll degraded:RolloutFailed slot"},
+			{rollRuns, rolling},
+		},
 		"TheRequestWasLost": {
 			{edit("b"), starts},
 			{func(s *scene) { s.Consistent = false }, rolling},
@@ -88,8 +94,13 @@ func TestAFailureHoldsTheClassUntilItsChangeSucceedsOrIsWithdrawn(t *testing.T) 
 			{rollRuns, "Rolling degraded:RolloutFailed slot holds-class"},
 			{rollSucceeds, "Settled"},
 		}...),
-		"RetryRefused":       append(fails, step{all(override(1), func(s *scene) { s.Refusal = &api.Failure{Code: "AccessDenied"} }), held}),
-		"ThePoolsOwnEdit":    append(fails, step{all(edit("c"), pause), "Waiting/Paused degraded:RolloutFailed holds-class"}),
+		"RetryRefused":    append(fails, step{all(override(1), func(s *scene) { s.Refusal = &api.Failure{Code: "AccessDenied"} }), held}),
+		"ThePoolsOwnEdit": append(fails, step{all(edit("c"), pause), "Waiting/Paused degraded:RolloutFailed holds-class"}),
+		"ThePoolsOwnReplacement": append(fails, []step{
+			{func(s *scene) { s.Spec.Target = nil }, "Settled degraded:RolloutFailed holds-class"},
+			{func(s *scene) { s.PoolGate = &mr.Gate{FromClass: true, ClassChange: "1"} }, "Settled degraded:RolloutFailed holds-class"},
+			{func(s *scene) { s.PoolGate = &mr.Gate{} }, "Settled degraded:RolloutFailed"},
+		}...),
 		"AnUnrelatedEdit":    append(fails, step{fromClass("2"), held}),
 		"ClassReverted":      append(fails, step{all(edit("a"), fromClass(""), pause), "Waiting/Paused degraded:RolloutFailed"}),
 		"ClassFixed":         append(fails, step{all(edit("c"), fromClass("2"), pause), "Waiting/Paused degraded:RolloutFailed"}),
@@ -110,6 +121,10 @@ func TestAFailureHoldsTheClassUntilItsChangeSucceedsOrIsWithdrawn(t *testing.T) 
 func TestEverythingIsBounded(t *testing.T) {
 	mismatch := func(s *scene) { s.Group.Issues = []api.Failure{{Code: "Ec2LaunchTemplateVersionMismatch"}} }
 	rolled := step{all(rollRuns, rollSucceeds), "Settled"}
+	rolledByHand := func(s *scene) {
+		rollRuns(s)
+		s.Group.Launches, s.Group.Rolling.To = "theirs", nil
+	}
 	again := step{after(issueLag), starts}
 	play(t, map[string][]step{
 		"RollsToOneTarget": {
@@ -117,6 +132,10 @@ func TestEverythingIsBounded(t *testing.T) {
 			{after(issueLag), "Failed degraded:RolloutFailed"},
 			{after(72 * time.Hour), "Failed degraded:RolloutFailed"},
 			{override(1), starts},
+		},
+		"TwoToolsTakeTurns": {
+			{rolledByHand, rolling}, {rollSucceeds, starts}, rolled,
+			{rolledByHand, rolling}, {rollSucceeds, "Failed degraded:RolloutFailed"},
 		},
 		"RollsCountForADay": {
 			{mismatch, starts}, rolled, again, rolled, again, rolled,
@@ -140,6 +159,8 @@ func TestEverythingIsBounded(t *testing.T) {
 			{all(successor, edit("b")), "Provisioning do:Create slot"},
 			{all(pause, comesUp(mr.StateActive, 3)), "Provisioning/Paused slot"},
 			{after(phaseLimit), "Provisioning/Paused"},
+			{func(s *scene) { s.Others[0].Size = 5 }, "Provisioning/Paused"},
+			{resume, "Provisioning slot"},
 		},
 	})
 }
@@ -157,6 +178,15 @@ func TestAReplacementHoldsItsSlotUntilTheOldNodesAreGone(t *testing.T) {
 			{all(override(1), hold), "Provisioning/Preparing slot"},
 			{all(release, onSundays), "Retiring slot"},
 		}...),
+		"AnOverridePassesNoLaterPause": {
+			{all(successor, edit("b"), onSundays, override(1)), "Provisioning do:Create slot"},
+			{all(comesUp(mr.StateActive, 3), pause), "Provisioning/Paused slot"},
+			{override(2), "Retiring slot"},
+		},
+		"AnOverridePassesThePauseThatItWasFor": {
+			{all(successor, edit("b"), pause, override(1)), "Provisioning do:Create slot"},
+			{comesUp(mr.StateActive, 3), "Retiring slot"},
+		},
 		"TheOldGroupGrew":    append(created, step{all(comesUp(mr.StateActive, 3), func(s *scene) { s.Others[0].Size = 5 }), "Provisioning slot"}),
 		"TheOldGroupResizes": append(created, step{all(comesUp(mr.StateActive, 3), oldGroup(mr.StateUpdating)), "Provisioning slot"}),
 		"DegradedSuccessor":  append(created, step{comesUp(mr.StateDegraded, 3, api.Failure{Code: noJoin}), "Provisioning"}),

@@ -25,8 +25,10 @@ type Facts struct {
 	Others []Peer
 	// Successor is set for an outgoing group, once another says that it takes its place.
 	Successor *Successor
-	Edits     Edits
-	Class     Class
+	// PoolGate is, for an outgoing group, the gate of the group that is wanted, if there is one.
+	PoolGate *mr.Gate
+	Edits    Edits
+	Class    Class
 
 	// Managed is true if this control plane manages the pool.
 	Managed bool
@@ -122,6 +124,8 @@ const (
 // Edits are the differences that EKS can remove without replacing a node.
 type Edits struct {
 	Tags, Config EditState
+	// NewTerm is true if the tags lack this control plane's term.
+	NewTerm bool
 	// Refused is true if AWS has just refused the edit of the configuration.
 	Refused bool
 	// Failure is set if EKS took that edit, and then failed it.

@@ -45,11 +45,20 @@ func (d *decision) keepFailedCreation() {
 	}
 }
 
+// classChange returns what the class asks of the pool, if anything.
 func (d *decision) classChange() string {
-	if d.target == nil || !d.target.Gate.FromClass {
-		return ""
+	gate := d.PoolGate
+	if d.target != nil {
+		gate = &d.target.Gate
 	}
-	return cmp.Or(d.target.Gate.ClassChange, unnamedChange)
+	switch {
+	case gate == nil && d.was.LastFailure != nil:
+		return d.was.LastFailure.ClassChange // The successor's resource is yet to come.
+	case gate == nil || !gate.FromClass:
+		return ""
+	default:
+		return cmp.Or(gate.ClassChange, unnamedChange)
+	}
 }
 
 // classChangeStands reports whether the class still asks for what has failed here.

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -16,8 +17,8 @@ import (
 type gate struct {
 	// check returns what the change waits for, or the zero Wait.
 	check func(*decision) mr.Wait
-	// overridable is true if rollout.override passes it.
-	overridable bool
+	// overridable is the reason with which it waits, if rollout.override passes it.
+	overridable xpv2.ConditionReason
 	// brake is true if it also keeps the outgoing group of a replacement from being deleted.
 	brake bool
 }
@@ -25,17 +26,22 @@ type gate struct {
 // gates are asked in this order, and the first that is shut is what the pool reports.
 var gates = []gate{
 	{check: held, brake: true},
-	{check: paused, overridable: true, brake: true},
-	{check: inWindow, overridable: true},
+	{check: paused, overridable: api.ReasonPaused, brake: true},
+	{check: inWindow, overridable: api.ReasonWaitingForWindow},
 	{check: managed},
-	{check: classFailed, overridable: true},
+	{check: classFailed, overridable: api.ReasonHeldByClass},
 	{check: freeSlot},
+}
+
+// Overridable reports whether rollout.override ends a wait.
+func Overridable(reason xpv2.ConditionReason) bool {
+	return reason != "" && slices.ContainsFunc(gates, func(g gate) bool { return g.overridable == reason })
 }
 
 // shutGate returns the wait of the first gate that is shut, if one is.
 func (d *decision) shutGate(overridden, brakesOnly bool) (mr.Wait, bool) {
 	for _, g := range gates {
-		if (overridden && g.overridable) || (brakesOnly && !g.brake) {
+		if (overridden && g.overridable != "") || (brakesOnly && !g.brake) {
 			continue
 		}
 		if w := g.check(d); w.Reason != "" {

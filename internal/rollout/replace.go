@@ -14,6 +14,10 @@ import (
 func (d *decision) provisioning(predecessor string) {
 	d.notePending()
 	d.work(mr.PhaseProvisioning, "%s is taking the place of %s", d.Name, predecessor)
+	// Once it waits for a brake, it does so too while it keeps up with the other's size.
+	if w, shut := d.brake(); shut && d.was.Phase == mr.PhaseProvisioning && d.was.WaitingFor.Reason != "" {
+		d.next.WaitingFor = w
+	}
 }
 
 // retirable reports whether a group is one that only its successor can do away with.
@@ -28,11 +32,16 @@ func (d *decision) canRetireOthers() bool {
 	return slices.ContainsFunc(d.Others, retirable) && !anyUpdating(d.Others) && covers(d.Group.Peer, d.Floor())
 }
 
-// retireOthers lets the outgoing groups go, unless a brake is on. The override that
-// started the change also lets it end.
+// brake returns what keeps the outgoing groups from going, if anything does. An
+// override passes the pause that it started the change in spite of, and no later one.
+func (d *decision) brake() (mr.Wait, bool) {
+	startedSo := d.next.Attempts.WhilePaused && d.target.Gate.Override != nil
+	return d.shutGate(startedSo || d.override("") != nil, true)
+}
+
 func (d *decision) retireOthers() {
 	d.notePending()
-	if w, shut := d.shutGate(d.target.Gate.Override != nil, true); shut {
+	if w, shut := d.brake(); shut {
 		d.next.Phase, d.next.WaitingFor = mr.PhaseProvisioning, w
 		return
 	}

@@ -40,9 +40,6 @@ func Working(s State) bool { return phases[s.Phase].overdue != "" }
 // Replacing reports whether a group has begun to take another's place, and not ended.
 func Replacing(s State) bool { return s.Phase == mr.PhaseProvisioning || s.Phase == mr.PhaseRetiring }
 
-// Moving reports whether nodes are moving to the revision of the state's attempts.
-func Moving(s State) bool { return phases[s.Phase].slot }
-
 // Progress sums a state up.
 func Progress(s State) mr.Progress {
 	if f := s.LastFailure; s.Phase == mr.PhaseFailed && f != nil {
@@ -60,6 +57,8 @@ func Trouble(s State) *mr.RolloutFailure {
 	switch f := s.LastFailure; {
 	case f != nil && (s.Phase == mr.PhaseFailed || f.Reason == api.ReasonRolloutFailed):
 		return f
+	case f != nil && f.Reason == api.ReasonCreationFailed && f.Change == "":
+		return f // A refused creation is being sent again.
 	case s.Overdue && s.WaitingFor.Reason == "":
 		return &mr.RolloutFailure{
 			Reason: phases[s.Phase].overdue,
@@ -72,14 +71,15 @@ func Trouble(s State) *mr.RolloutFailure {
 }
 
 // Hold returns the reason for which a group may keep other pools of its class
-// waiting, if any. What needs a person holds no slot.
-func Hold(g *mr.NodeGroup) xpv2.ConditionReason {
+// waiting, if any. What needs a person holds no slot, and nor does an overdue state
+// that nothing updates any more.
+func Hold(g *mr.NodeGroup, now time.Time) xpv2.ConditionReason {
 	s, target := StateOf(g), g.Spec.ForProvider.Target
 	degraded := s.LastFailure != nil && s.LastFailure.Reason == api.ReasonNodeGroupDegraded
 	switch {
 	case g.DeletionTimestamp != nil || g.GetCondition(xpv2.TypeReady).Reason == api.ReasonSuperseded:
 		return ""
-	case phases[s.Phase].slot && !s.Overdue && !degraded:
+	case phases[s.Phase].slot && !s.Overdue && !overdue(s, g.Status.AtProvider.DesiredSize, now) && !degraded:
 		return api.ReasonWaitingForSlot
 	case HoldsClass(g), s.Phase == mr.PhaseRolling && target != nil && target.Gate.FromClass:
 		return api.ReasonHeldByClass
@@ -95,11 +95,11 @@ func HoldsClass(g *mr.NodeGroup) bool {
 }
 
 // ClassOf returns what the groups of a class mean for one of its pools.
-func ClassOf(groups []mr.NodeGroup, namespace, pool string) Class {
+func ClassOf(groups []mr.NodeGroup, namespace, pool string, now time.Time) Class {
 	var c Class
 	for i := range groups {
 		g := &groups[i]
-		name, hold := g.Namespace+"/"+g.Spec.Pool.Name, Hold(g)
+		name, hold := g.Namespace+"/"+g.Spec.Pool.Name, Hold(g, now)
 		if hold == "" || (g.Namespace == namespace && g.Spec.Pool.Name == pool) {
 			continue
 		}

@@ -90,7 +90,7 @@ func (d *decision) failedChange() string {
 	switch {
 	case known != nil && known.Cause != nil && known.Cause.UpdateID == last.ID:
 		change = known.Change
-	case d.rollEnded():
+	case d.rollEnded() || (d.was.Phase == mr.PhaseFailed && d.was.Attempts.LastRoll == last.ID):
 		change = d.was.Attempts.Change
 	case d.was.LastGood == mr.Reached{} && d.target != nil:
 		change = d.target.Gate.Change // A new control plane assumes so, rather than try again unasked.
@@ -121,6 +121,9 @@ func (d *decision) rolling() {
 	if d.was.Phase != mr.PhaseRolling {
 		// Someone else has started it: a person, or an earlier control plane.
 		d.next.Attempts = mr.Attempts{Change: d.next.Change, LastRoll: d.Group.lastRollID()}
+		if d.was.Attempts.Change == d.next.Change {
+			d.next.Attempts.Rolls = d.was.Attempts.Rolls // Or two tools would take turns for ever.
+		}
 		if to := d.Group.Rolling.To; to != nil {
 			d.next.Attempts.Revision = to.Revision
 		}
@@ -161,7 +164,7 @@ func (d *decision) roll() {
 	case d.Refusal != nil:
 		d.refused(api.ReasonRolloutFailed)
 	case !d.admit(override):
-		if failure != nil {
+		if failure != nil && Overridable(d.next.WaitingFor.Reason) {
 			failure.Advice = "New nodes can start from what failed, until change " + d.next.Change + " has run. To start it now, set " + d.nextOverride() + "."
 		}
 	case d.Edits.Tags == EditDue || (d.Edits.Config != EditDone && !d.Edits.Refused):
@@ -177,11 +180,15 @@ func (d *decision) roll() {
 
 // begin notes a try at the target.
 func (d *decision) begin(override *api.Override, lastRoll string) {
+	if f := d.was.LastFailure; d.was.Phase == mr.PhaseFailed && d.next.LastFailure == nil && f != nil && f.Change == "" {
+		d.next.LastFailure = f.DeepCopy() // AWS may well refuse again, and Degraded should not flap.
+	}
 	attempts := &d.next.Attempts
 	if attempts.Change != d.next.Change || override != nil {
 		attempts.Rolls = 0
 	}
 	attempts.Change, attempts.Revision, attempts.LastRoll = d.next.Change, d.target.Revision, lastRoll
+	attempts.WhilePaused = d.target.Gate.Paused
 }
 
 // hadNoEffect reports whether rolls to the target succeed and do not put the group

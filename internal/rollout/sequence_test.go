@@ -1,12 +1,13 @@
 package rollout
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
+	gocmp "github.com/google/go-cmp/cmp"
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
@@ -16,8 +17,9 @@ import (
 type scene struct {
 	Facts
 
-	now   time.Time
-	rolls int
+	now     time.Time
+	rolls   int
+	attempt string
 }
 
 type event func(*scene)
@@ -42,7 +44,7 @@ func settled() *scene {
 
 // summary gives the phase, the reason if it says more, the action, trouble, and what
 // the group means for its class.
-func summary(s State, a Action, spec mr.NodeGroupParameters) string {
+func summary(s State, a Action, spec mr.NodeGroupParameters, now time.Time) string {
 	words := []string{string(s.Phase)}
 	if reason := s.WaitingFor.Reason; reason != "" {
 		words[0] += "/" + string(reason)
@@ -54,8 +56,9 @@ func summary(s State, a Action, spec mr.NodeGroupParameters) string {
 		words = append(words, "degraded:"+string(trouble.Reason))
 	}
 	g := mr.NodeGroup{Spec: mr.NodeGroupSpec{ForProvider: spec}}
+	g.Status.AtProvider.DesiredSize = 3
 	Store(&g.Status.AtProvider, s)
-	class := ClassOf([]mr.NodeGroup{g}, "another", "pool")
+	class := ClassOf([]mr.NodeGroup{g}, "another", "pool", now)
 	if len(class.Changing) > 0 {
 		words = append(words, "slot")
 	}
@@ -78,17 +81,17 @@ func play(t *testing.T, sequences map[string][]step) {
 				step.event(s)
 				next, action := Decide(state, s.Facts, s.now)
 				if action.Starts() {
-					if Moving(next) {
+					if phases[next.Phase].slot {
 						t.Fatalf("step %d: a change has begun on cached facts", i)
 					}
 					fresh := s.Facts
 					fresh.Fresh = true
 					next, action = Decide(state, fresh, s.now)
-					if s.Group != nil && action.Attempt != "" {
-						s.Group.Attempt = action.Attempt
+					if s.attempt = cmp.Or(action.Attempt, s.attempt); s.Group != nil {
+						s.Group.Attempt = s.attempt
 					}
 				}
-				if diff := cmp.Diff(step.want, summary(next, action, s.Spec)); diff != "" {
+				if diff := gocmp.Diff(step.want, summary(next, action, s.Spec, s.now)); diff != "" {
 					t.Fatalf("step %d: -want +got:\n%s", i, diff)
 				}
 				state = next
@@ -171,7 +174,7 @@ func successor(s *scene) {
 func comesUp(name string, inService int32, issues ...api.Failure) event {
 	return func(s *scene) {
 		revision := s.Spec.Target.Revision
-		s.Group = &Group{Peer: Peer{Name: "web", State: name, Size: 3, InService: inService}, Reports: mr.Reached{Revision: revision}, Launches: revision, Issues: issues}
+		s.Group = &Group{Peer: Peer{Name: "web", State: name, Size: 3, InService: inService, Attempt: s.attempt}, Reports: mr.Reached{Revision: revision}, Launches: revision, Issues: issues}
 	}
 }
 

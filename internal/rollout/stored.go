@@ -25,9 +25,9 @@ func StateOf(g *mr.NodeGroup) State {
 	case p.Reason == api.ReasonRolling:
 		s.Phase, s.Attempts.Change = mr.PhaseRolling, p.Change
 	case p.Reason == api.ReasonReplacing && len(at.Succeeds) > 0:
-		s.Phase = mr.PhaseRetiring
+		s.Phase, s.Attempts.WhilePaused = mr.PhaseRetiring, true
 	case p.Reason == api.ReasonReplacing:
-		s.Phase = mr.PhaseProvisioning
+		s.Phase, s.Attempts.WhilePaused = mr.PhaseProvisioning, true
 	case NeedsPerson(p.Reason):
 		s.Phase, s.WaitingFor = mr.PhaseFailed, mr.Wait{}
 		s.LastFailure = &mr.RolloutFailure{Reason: p.Reason, Cause: p.Failure, Advice: p.Message, Change: p.Change}

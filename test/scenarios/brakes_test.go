@@ -169,3 +169,39 @@ func TestOneTeamsBudgetHoldsNoOtherPool(t *testing.T) {
 		s.want("failed and settled pools", []int{1, 2}, []int{len(saying(pools, api.ReasonRolloutFailed)), len(saying(pools, api.ReasonSettled))})
 	})
 }
+
+func TestAPolicyThatRefusesTheSuccessorKeepsTheOldGroupAndItsPods(t *testing.T) {
+	play(t, func(s *scene) {
+		p := s.running(threeNodes)
+		old := p.group().Name
+		p.edit(otherTypes, "taints: [{key: new, effect: NoExecute}]")
+		p.await(api.ReasonReplacing)
+		p.invalidate(invalidations["TightenedPolicy"])
+		s.rest()
+		s.want("deletions", 0, count[deletion](s))
+
+		p.revert()
+		s.rest()
+		s.want("the group that is left", old, p.group().Name)
+		s.want("its taints", 0, len(p.group().Taints))
+	})
+}
+
+func TestAFailureOnAnInvalidPoolHoldsTheClassUntilTheClassIsFixed(t *testing.T) {
+	play(t, func(s *scene) {
+		s.editClass(oneAtATime)
+		pools := s.fleet([]string{"a", "b"})
+		fix := s.fail(awssim.VersionUpdate, "NodeCreationFailure")
+		s.editClass(file(1))
+		s.rest()
+		failed, held := saying(pools, api.ReasonRolloutFailed)[0], saying(pools, api.ReasonHeldByClass)[0]
+		failed.invalidate(invalidations["BadField"])
+		fix()
+		s.editClass("rollout: {maxConcurrent: 2}, policy: {maxSize: 50}")
+		s.rest()
+		held.wantReason(api.ReasonHeldByClass)
+
+		s.editClass(file(2))
+		held.settle()
+	})
+}

@@ -134,6 +134,10 @@ type Attempts struct {
 	// +optional
 	Revision string `json:"revision,omitempty"`
 
+	// WhilePaused is true if an override started it in spite of a pause.
+	// +optional
+	WhilePaused bool `json:"whilePaused,omitempty"`
+
 	// Rolls is how many rolls to it have succeeded, with no edit or override between.
 	// +optional
 	Rolls int32 `json:"rolls,omitempty"`

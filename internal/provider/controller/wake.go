@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"time"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -107,19 +108,26 @@ func lettingGo(g *mr.NodeGroup) []string {
 	return g.Status.AtProvider.Succeeds
 }
 
+func classChange(g *mr.NodeGroup) string {
+	if t := g.Spec.ForProvider.Target; t != nil {
+		return t.Gate.ClassChange
+	}
+	return ""
+}
+
 // groupsForGroup wakes the groups of a replacement when the other changes, and the pools
 // that wait for the class when one stops rolling or failing.
 func (w waker) groupsForGroup(ctx context.Context, before, after client.Object) []reconcile.Request {
 	var requests []reconcile.Request
 	g := cmp.Or(after, before)
 	if changed(before, after, func(g *mr.NodeGroup) string {
-		return fmt.Sprint(g.DeletionTimestamp != nil, g.Status.AtProvider.State, g.Status.AtProvider.DesiredSize, lettingGo(g))
+		return fmt.Sprint(g.DeletionTimestamp != nil, g.Status.AtProvider.State, g.Status.AtProvider.DesiredSize, lettingGo(g), classChange(g))
 	}) {
 		requests = w.groups(ctx, samePool(g), func(other *mr.NodeGroup) bool { return other.Name != g.GetName() })
 	}
 
-	if was, ok := before.(*mr.NodeGroup); ok && rollout.Hold(was) != "" && changed(before, after, func(g *mr.NodeGroup) string {
-		return fmt.Sprint(rollout.Hold(g), rollout.HoldsClass(g))
+	if was, ok := before.(*mr.NodeGroup); ok && rollout.Hold(was, time.Now()) != "" && changed(before, after, func(g *mr.NodeGroup) string {
+		return fmt.Sprint(rollout.Hold(g, time.Now()), rollout.HoldsClass(g))
 	}) {
 		sameClass := []client.ListOption{client.MatchingLabels{mr.LabelClass: was.Labels[mr.LabelClass]}, client.UnsafeDisableDeepCopy}
 		requests = append(requests, w.groups(ctx, sameClass, func(other *mr.NodeGroup) bool {

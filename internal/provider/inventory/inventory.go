@@ -104,9 +104,9 @@ func Manager(groups []*Group) string {
 
 // Manager returns the newest term that any of the pool's groups is tagged with, or nothing.
 func (s Inventory) Manager() string {
-	var newest string
-	for _, g := range s.Groups {
-		newest = max(newest, naming.Manager(g.Tags))
+	groups := make([]*Group, len(s.Groups))
+	for i, g := range s.Groups {
+		groups[i] = g.Group
 	}
-	return newest
+	return Manager(groups)
 }

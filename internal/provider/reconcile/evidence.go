@@ -56,6 +56,9 @@ func (s *Scope) ownerCheck() *ownerCheck {
 
 // LetGo plans to let a resource go, and to leave AWS as it is.
 func (s *Scope) LetGo(why string) Plan {
+	if s.waitsForFinalizer() {
+		return Plan{}
+	}
 	s.Event(corev1.EventTypeWarning, "LeftInAWS", "%s %s is removed without deleting anything in AWS, because %s. Apply the pool to take its nodes back.", s.kind, s.resource.GetName(), why)
 	return Plan{Gone: true}
 }

@@ -47,6 +47,9 @@ func (m *Memory) Within(d time.Duration, what string) bool {
 	return marked && time.Since(at) < d
 }
 
+// Started returns when this provider began to work.
+func (m *Memory) Started() time.Time { return m.started }
+
 // Consistent reports whether reads that start now show all of the pool's writes.
 func (m *Memory) Consistent(settle time.Duration) bool {
 	return time.Since(m.written) >= settle

@@ -107,7 +107,11 @@ func (s *Scope) next(result cr.Result) time.Duration {
 	poll := result.RequeueAfter
 	if poll == 0 {
 		poll = Jitter(s.Poll, s.key())
-		if !s.acted && !s.failed {
+		switch deleted := s.read.GetDeletionTimestamp(); {
+		case s.acted || s.failed:
+		case s.waitsForFinalizer() && time.Since(deleted.Time) > s.Settle:
+			s.Busy()
+		default:
 			s.Again(Jitter(Soon, s.key())) // It was stopped short, by a stale read or by another's finalizer.
 		}
 	}
@@ -115,6 +119,11 @@ func (s *Scope) next(result cr.Result) time.Duration {
 		s.Again(s.Settle - time.Since(s.Memory.written))
 	}
 	return max(min(s.again, poll*time.Duration(s.polls)), time.Millisecond)
+}
+
+// waitsForFinalizer reports whether crossplane-runtime leaves the deletion to another first.
+func (s *Scope) waitsForFinalizer() bool {
+	return s.read.GetDeletionTimestamp() != nil && len(s.read.GetFinalizers()) > 1
 }
 
 // announceTrouble makes an event of new trouble, and of nothing that stays as it was.

@@ -530,6 +530,10 @@ spec:
                               with no edit or override between.
                             format: int32
                             type: integer
+                          whilePaused:
+                            description: WhilePaused is true if an override started
+                              it in spite of a pause.
+                            type: boolean
                         type: object
                       change:
                         description: Change is the change that has not finished, if

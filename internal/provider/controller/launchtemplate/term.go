@@ -5,6 +5,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/naming"
@@ -32,7 +33,7 @@ func (p *planner) keepTerm(ctx context.Context) error {
 	}
 	status.Term, status.SupersededBy = "", "" // A copy from a backup has those of its original.
 	manager := inventory.Manager(groups)
-	switch at, ever := takeover(p.template, len(groups) > 0, manager != "", p.Settle); {
+	switch at, ever := takeover(p.template, len(groups) > 0, manager != "", p.Settle, p.Memory.Started()); {
 	case !ever:
 		p.cannotTakeOver = true
 	case time.Now().Before(at):
@@ -51,18 +52,20 @@ func (p *planner) keepTerm(ctx context.Context) error {
 // Where there are nodes, it must first have lived a while under a real owner. A copy
 // from a backup that the garbage collector is about to delete never gets that far, and
 // nor does a pool that was applied to the wrong control plane and deleted at once.
-func takeover(t *mr.LaunchTemplate, hasGroups, managed bool, settle time.Duration) (at time.Time, ever bool) {
-	deleted := t.DeletionTimestamp
+func takeover(t *mr.LaunchTemplate, hasGroups, managed bool, settle time.Duration, started time.Time) (at time.Time, ever bool) {
+	deleted, vouched := t.DeletionTimestamp, t.Annotations[naming.AnnotationOwnerSeen] == naming.Holder(t)
 	switch at = t.CreationTimestamp.Add(2 * settle); {
 	case !hasGroups && deleted != nil:
 		return deleted.Add(settle), true // A group may only be too new to show.
 	case !hasGroups:
 		return time.Time{}, true
 	case managed:
-		return at, deleted == nil && t.Annotations[naming.AnnotationOwnerSeen] == naming.Holder(t)
+		return at, deleted == nil && vouched
 	default:
-		// The groups are of a release without terms, whose function may still be running.
-		return at, deleted == nil || !deleted.Time.Before(at)
+		// The groups are of a release without terms. Its function may still be running, and
+		// vouches for nothing, so a template from before the upgrade is taken at its age.
+		trusted := t.CreationTimestamp.Time.Before(started) || metav1.GetControllerOfNoCopy(t) == nil || vouched
+		return at, trusted && (deleted == nil || !deleted.Time.Before(at))
 	}
 }
 

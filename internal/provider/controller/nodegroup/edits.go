@@ -40,9 +40,11 @@ func (p *planner) configuring() string {
 }
 
 func (p *planner) gatherEdits() {
-	p.findConfig()
+	if p.group.Serving() {
+		p.findConfig()
+	}
 	p.findTags()
-	facts := rollout.Edits{Refused: p.Memory.Within(p.Poll, p.refusedConfig())}
+	facts := rollout.Edits{Refused: p.Memory.Within(p.Poll, p.refusedConfig()), NewTerm: p.edits.groupTags.Set[naming.TagManager] != ""}
 	switch {
 	case reflect.ValueOf(p.edits.config).IsZero():
 	case p.Wrote(p.configuring()):
@@ -154,7 +156,7 @@ func (p *planner) groupTags() map[string]string {
 
 func (p *planner) findTags() {
 	p.edits.groupTags = reconcile.Retag(p.group.Tags, p.groupTags())
-	if g := p.group.Scaling; g != nil && p.target != nil {
+	if g := p.group.Scaling; g != nil && p.target != nil && p.group.Serving() {
 		p.edits.scalingTags = reconcile.Retag(g.Tags, reconcile.Tags(p.Identity, scalingTags(p.target)))
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -157,7 +158,7 @@ func (p *planner) gatherOthers(ctx context.Context, from client.Reader) (err err
 	for _, g := range p.others {
 		p.facts.Others = append(p.facts.Others, peer(g))
 	}
-	if p.group != nil && p.group.Serving() {
+	if p.group != nil {
 		p.gatherEdits()
 	}
 	return err
@@ -173,6 +174,9 @@ func (p *planner) gatherSiblings(ctx context.Context, from client.Reader) error 
 	slices.SortFunc(siblings.Items, func(a, b mr.NodeGroup) int { return strings.Compare(a.Name, b.Name) })
 	for i := range siblings.Items {
 		s := &siblings.Items[i]
+		if t := s.Spec.ForProvider.Target; t != nil && p.Dependable(s) {
+			p.facts.PoolGate = &t.Gate
+		}
 		succeeds := p.Dependable(s) && mr.Current(s) && s.Spec.ForProvider.Target != nil && slices.Contains(s.Status.AtProvider.Succeeds, p.ref.Name)
 		if s.Name == p.resource.Name || !p.SameOwner(s) || (p.target == nil && !succeeds) {
 			continue
@@ -198,7 +202,7 @@ func (p *planner) gatherClass(ctx context.Context, from client.Reader) error {
 	if err := from.List(ctx, groups, client.MatchingLabels{mr.LabelClass: p.resource.Labels[mr.LabelClass]}); err != nil {
 		return fmt.Errorf("cannot list the class's NodeGroups: %w", err)
 	}
-	p.facts.Class = rollout.ClassOf(groups.Items, p.Identity.Namespace, p.Identity.Name)
+	p.facts.Class = rollout.ClassOf(groups.Items, p.Identity.Namespace, p.Identity.Name, time.Now())
 	return nil
 }
 

@@ -20,8 +20,8 @@ import (
 func (p *planner) report(state rollout.State) {
 	rollout.Store(p.at, state)
 	p.at.Succeeds, p.at.Manager = rollout.Succeeds(state, p.facts), p.manager()
-	if state.WaitingFor.Until != nil {
-		p.Again(time.Until(state.WaitingFor.Until.Time))
+	if opens := state.WaitingFor.Until; opens != nil && opens.After(time.Now()) {
+		p.Again(time.Until(opens.Time))
 	}
 	// A brake is released by an edit, which wakes us, as does a template that is ready.
 	working := rollout.Working(state) && state.WaitingFor.Reason == ""
@@ -57,7 +57,8 @@ func (p *planner) report(state rollout.State) {
 // editing reports whether an edit of this group, or of one that it waits for, is under way.
 func (p *planner) editing() bool {
 	edits := p.facts.Edits
-	return edits.Tags != rollout.EditDone || edits.Config != rollout.EditDone || (p.facts.Group != nil && p.facts.Group.Updating) ||
+	tagging := edits.Tags != rollout.EditDone && (edits.NewTerm || p.group.Serving())
+	return tagging || edits.Config != rollout.EditDone || (p.facts.Group != nil && p.facts.Group.Updating) ||
 		slices.ContainsFunc(p.facts.Others, func(g rollout.Peer) bool { return g.State == mr.StateUpdating })
 }
 
