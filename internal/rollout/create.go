@@ -25,7 +25,7 @@ func (d *decision) absent() {
 	case predecessor == nil:
 		d.wait(mr.Wait{Reason: api.ReasonCreating})
 		d.action = using(Create, override, atCreation)
-	case anyUpdating(d.Others):
+	case AnyUpdating(d.Others):
 		d.wait(waitf(api.ReasonPreparing, "waiting for an update of %s to end", predecessor.Name))
 	case d.admit(override):
 		d.action = using(Create, override, atCreation)

@@ -54,6 +54,8 @@ type Peer struct {
 	State string
 	// Size is the number of nodes that it aims for, and InService the number that it has.
 	Size, InService int32
+	// Changed is true if an update may have begun or ended too recently for Size to show it.
+	Changed bool
 	// Attempt is its record of the override that was last used.
 	Attempt string
 }
@@ -154,7 +156,7 @@ func (f *Facts) Predecessor() *Peer {
 // Floor returns the size that the group needs to take the others' place. While one
 // of them is being updated its size includes a surge, and there is no floor.
 func (f *Facts) Floor() int32 {
-	if predecessor := f.Predecessor(); predecessor != nil && !anyUpdating(f.Others) {
+	if predecessor := f.Predecessor(); predecessor != nil && !AnyUpdating(f.Others) {
 		return Clamp(predecessor.Size, f.Spec.Scaling)
 	}
 	return 0
@@ -165,6 +167,7 @@ func Clamp(size int32, bounds mr.Scaling) int32 {
 	return min(max(size, bounds.Min), bounds.Max)
 }
 
-func anyUpdating(groups []Peer) bool {
-	return slices.ContainsFunc(groups, func(g Peer) bool { return g.State == mr.StateUpdating })
+// AnyUpdating reports whether the size of one of some groups may include a roll's surge.
+func AnyUpdating(groups []Peer) bool {
+	return slices.ContainsFunc(groups, func(g Peer) bool { return g.State == mr.StateUpdating || (g.Changed && g.Serving()) })
 }

@@ -29,7 +29,7 @@ func covers(g Peer, nodes int32) bool {
 }
 
 func (d *decision) canRetireOthers() bool {
-	return slices.ContainsFunc(d.Others, retirable) && !anyUpdating(d.Others) && covers(d.Group.Peer, d.Floor())
+	return slices.ContainsFunc(d.Others, retirable) && !AnyUpdating(d.Others) && covers(d.Group.Peer, d.Floor())
 }
 
 // brake returns what keeps the outgoing groups from going, if anything does. An

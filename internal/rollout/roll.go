@@ -198,6 +198,6 @@ func (d *decision) hadNoEffect() bool {
 		known.Change == d.next.Change && known.Cause.UpdateID == d.Group.lastRollID() {
 		return true
 	}
-	justRepeated := d.rollEnded() && d.Group.Repeated && Reaches(d.next.LastGood, d.target)
+	justRepeated := d.Group.Repeated && d.now.Sub(d.next.Attempts.Ended.Time) < issueLag && Reaches(d.next.LastGood, d.target)
 	return d.next.Attempts.Change == d.next.Change && (justRepeated || d.next.Attempts.Rolls >= maxRolls)
 }

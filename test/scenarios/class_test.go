@@ -175,7 +175,7 @@ func TestTheImageOfOneKubernetesVersionNeverStandsInForAnother(t *testing.T) {
 		s.must(s.AWS.UpgradeCluster(cluster, "1.34"))
 		s.polls(3)
 		s.want("the version, and the images for it", "1.34", s.class().Status.Cluster.Version+s.classImage("ubuntu")+s.classImage("AL2023_x86_64_STANDARD"))
-		follows.wantReason(api.ReasonClassNotReady, "ubuntu 1.34")
+		follows.wantReason(api.ReasonClassNotReady, `"ubuntu"`, "/images/1.34")
 		stays.wantHealthy()
 		s.wantWrites()
 

@@ -9,6 +9,7 @@ import (
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
+	"github.com/crossplane-contrib/nodepool/test/harness/world"
 )
 
 // watchCapacity fails the test if a group is deleted while no other is active with so many nodes.
@@ -89,12 +90,16 @@ func TestASuccessorStartsWithinItsOwnBounds(t *testing.T) {
 }
 
 func TestASuccessorDoesNotInheritTheSurgeOfARoll(t *testing.T) {
-	playEitherWay(t, func(s *scene) {
+	scenario := func(s *scene) {
 		p := s.running(inS3, threeNodes)
 		p.edit(file(1))
 		p.await(api.ReasonRolling)
 		p.apply(otherTypes)
 		s.want("size", int32(3), p.group().Size.Desired)
+	}
+	playEitherWay(t, scenario)
+	t.Run("TrailingReads", func(t *testing.T) {
+		play(t, scenario, func(o *world.Options) { o.AWS.Durations.Lag = 25 * time.Second })
 	})
 }
 

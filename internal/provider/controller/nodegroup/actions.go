@@ -18,6 +18,8 @@ import (
 	"github.com/crossplane-contrib/nodepool/internal/rollout"
 )
 
+func rolling(group string) string { return "roll node group " + group }
+
 func (p *planner) creation() string { return "create node group " + p.ref.Name }
 func (p *planner) deletion() string { return "delete node group " + p.ref.Name }
 
@@ -71,7 +73,7 @@ func (p *planner) roll(ctx context.Context) error {
 	}
 	to := rollout.Aim(p.spec, p.facts.Group.Reports)
 	var id string
-	err := p.Write("roll node group "+p.ref.Name, func() (err error) {
+	err := p.Write(rolling(p.ref.Name), func() (err error) {
 		if err := p.noteAttempt(ctx, p.group.ARN); err != nil {
 			return err
 		}

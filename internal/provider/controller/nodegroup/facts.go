@@ -63,8 +63,9 @@ func (p *planner) supersededBy() string {
 	return ""
 }
 
-func peer(g *inventory.Group) rollout.Peer {
+func (p *planner) peer(g *inventory.Group) rollout.Peer {
 	peer := rollout.Peer{Name: g.Name, State: g.State, Size: g.LiveSize(), Attempt: g.Tags[naming.TagAttempt]}
+	peer.Changed = time.Since(g.Modified) < p.Settle || p.Wrote(rolling(g.Name))
 	if g.Scaling != nil {
 		for _, instance := range g.Scaling.Instances {
 			if instance.InService {
@@ -81,7 +82,7 @@ func (p *planner) gatherGroup(ctx context.Context) error {
 		return nil
 	}
 	facts := &rollout.Group{
-		Peer: peer(g), Issues: g.Issues,
+		Peer: p.peer(g), Issues: g.Issues,
 		Reports: mr.Reached{TemplateVersion: g.Template.Number(), KubernetesVersion: g.KubernetesVersion, Release: g.Release},
 	}
 	p.facts.Group = facts
@@ -156,7 +157,7 @@ func (p *planner) gatherOthers(ctx context.Context, from client.Reader) (err err
 		p.others = slices.DeleteFunc(p.others, func(g *inventory.Group) bool { return g.Name == p.ref.Name })
 	}
 	for _, g := range p.others {
-		p.facts.Others = append(p.facts.Others, peer(g))
+		p.facts.Others = append(p.facts.Others, p.peer(g))
 	}
 	if p.group != nil {
 		p.gatherEdits()
@@ -189,7 +190,7 @@ func (p *planner) gatherSiblings(ctx context.Context, from client.Reader) error 
 			continue
 		}
 		if p.others = append(p.others, g); p.target == nil {
-			p.facts.Successor = &rollout.Successor{Peer: peer(g), Max: s.Spec.ForProvider.Scaling.Max}
+			p.facts.Successor = &rollout.Successor{Peer: p.peer(g), Max: s.Spec.ForProvider.Scaling.Max}
 		}
 	}
 	return nil

@@ -59,7 +59,7 @@ func (p *planner) editing() bool {
 	edits := p.facts.Edits
 	tagging := edits.Tags != rollout.EditDone && (edits.NewTerm || p.group.Serving())
 	return tagging || edits.Config != rollout.EditDone || (p.facts.Group != nil && p.facts.Group.Updating) ||
-		slices.ContainsFunc(p.facts.Others, func(g rollout.Peer) bool { return g.State == mr.StateUpdating })
+		rollout.AnyUpdating(p.facts.Others)
 }
 
 func (p *planner) reportDeleteFailed() {
