@@ -25,12 +25,12 @@ func (c *composer) groups(fromClass bool, class *api.NodePoolClass) []*mr.NodeGr
 	groups := []*mr.NodeGroup{c.group(name, c.pool.Shape, &target)}
 
 	for _, g := range c.observed.Groups {
-		if other := meta.GetExternalName(g); other != name && !gone(g) {
+		if other := meta.GetExternalName(g); other != name && (!gone(g) || c.observed.unclaimed(other)) {
 			groups = append(groups, c.outgoing(other, g.Spec.ForProvider.GroupShape, g.Spec.ForProvider.Scaling.Max))
 		}
 	}
 	for _, g := range c.observed.reported().NodeGroups {
-		if g.Unclaimed && g.Name != name && g.State != mr.StateDeleting && c.observed.group(g.Name) == nil {
+		if c.observed.unclaimed(g.Name) && g.Name != name && c.observed.group(g.Name) == nil {
 			groups = append(groups, c.outgoing(g.Name, g.GroupShape, g.Max))
 		}
 	}
@@ -47,6 +47,14 @@ func classEdit(class *api.NodePoolClass) string {
 	d.Rollout, d.DeletionPolicy, d.RevisionHistoryLimit = api.Rollout{RestartedAt: d.Rollout.RestartedAt}, "", nil
 	text, _ := json.Marshal(spec) //nolint:errchkjson // It was read from JSON.
 	return naming.Hash(6, string(text))
+}
+
+// unclaimed reports whether the template asks for a resource for a group. While it
+// does, one that was dropped would be made again at once, and so on without end.
+func (r Resources) unclaimed(name string) bool {
+	return slices.ContainsFunc(r.reported().NodeGroups, func(g mr.GroupSummary) bool {
+		return g.Name == name && g.Unclaimed && g.State != mr.StateDeleting
+	})
 }
 
 // outgoing returns a group that stays as it is, but for size edits. A lower max is

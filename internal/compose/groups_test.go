@@ -122,3 +122,11 @@ func TestARebuiltControlPlaneTakesBackAnOutgoingGroup(t *testing.T) {
 	w.Observed.Template.Status.AtProvider.NodeGroups = nil
 	equal(t, "at last", map[string]string{next: "target"}, groups(w.settle()))
 }
+
+func TestAGroupThatAStaleTemplateStillReportsIsNotDroppedAndMadeAgain(t *testing.T) {
+	w := replacing(t, "")
+	outgoing, reported := w.group(old), &w.Observed.Template.Status.AtProvider
+	outgoing.Status.AtProvider.ARN = ""
+	reported.NodeGroups = []mr.GroupSummary{{Name: meta.GetExternalName(outgoing), GroupShape: outgoing.Spec.ForProvider.GroupShape, State: mr.StateActive, Unclaimed: true}}
+	equal(t, "groups", map[string]string{next: "target", old: "outgoing"}, groups(w.step()))
+}
