@@ -111,6 +111,23 @@ func play(seed uint64, verbose bool) *history {
 	return h
 }
 
+// Until lets time pass, and stops at a loop of writes, which would take hours to play.
+func (h *history) Until(limit time.Duration, holds func() bool) bool {
+	const perMinute = 2000
+	since, writes := time.Now(), h.Writes
+	return h.World.Until(limit, func() bool {
+		if time.Since(since) > time.Minute {
+			since, writes = time.Now(), h.Writes
+		}
+		if h.Writes-writes > perMinute {
+			h.violate("a hot loop, with over %d writes to Kubernetes in a minute: %s", perMinute, h.describe(h.pools[0]))
+		}
+		return h.violation != "" || holds()
+	})
+}
+
+func (h *history) Run(d time.Duration) { h.Until(d, func() bool { return false }) }
+
 // unleash lets things go wrong by chance.
 func (h *history) unleash() {
 	h.Chaos = world.Chaos{
