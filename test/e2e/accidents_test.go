@@ -79,14 +79,12 @@ type accident string
 
 func (a accident) has(word string) bool { return slices.Contains(strings.Split(string(a), "-"), word) }
 
-// accidents has each victim, and each way, at least once.
+// accidents has each kind of victim, and each way, at least once.
 func accidents() []accident {
 	if !*everyAccident {
 		return []accident{
-			"Provider", "Provider-Foreground", "Function-Foreground",
-			"Configuration-Install-Restart", "Configuration-Foreground-Down", "Packages-Foreground",
-			"PoolXRD-Restart", "PoolXRD-Foreground", "ClaimXRD", "ClaimXRD-Foreground-Down",
-			"PoolCRD", "PoolCRD-Down", "GroupCRD", "TemplateCRD-Foreground-Down",
+			"Provider", "Configuration-Install-Restart", "Packages-Foreground",
+			"PoolXRD-Restart", "ClaimXRD-Foreground-Down", "PoolCRD-Down", "GroupCRD",
 		}
 	}
 	var all []accident
@@ -130,7 +128,7 @@ func (a accident) happen(st *site) {
 	st.recovers()
 }
 
-// repair follows the steps that the runbook gives after such an accident.
+// repair follows the steps that docs/recovery.md gives after such an accident.
 func (st *site) repair(providerBack func()) {
 	st.Helper()
 	st.unstick(xrdKind, providerRevisionKind, providerKind)

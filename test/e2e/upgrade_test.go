@@ -175,7 +175,7 @@ func (tm *team) facts(pools []stage.Pool) map[string][]string {
 		all["secrets"] = append(all["secrets"], fmt.Sprintf("%s/%s %s", s.Namespace, s.Name, s.UID))
 	}
 	for _, p := range pools {
-		pool := tm.await(p)
+		pool := tm.await(p, stage.Synced) // Crossplane backs off from a pool while the function restarts.
 		s := pool.Status
 		if s.PendingChange != nil {
 			s.PendingChange.OverridesBudgets = false // The release does not say.
