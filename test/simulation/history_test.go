@@ -44,7 +44,9 @@ type history struct {
 	// unheard. deafUntil is when the control plane was whole again, or zero if it is not.
 	deafFrom, deafUntil time.Time
 	// old is a control plane that Git has moved away from.
-	old   *world.Plane
+	old *world.Plane
+	// late are the objects that it has created since then, which may wait a day for the class's sweep.
+	late  map[string]bool
 	pause *world.Pause
 	// endOutage is nil while the class's facts can be read.
 	endOutage func()
@@ -56,7 +58,7 @@ type history struct {
 }
 
 func play(seed uint64, verbose bool) *history {
-	h := &history{rand: rand.New(rand.NewPCG(seed, 2)), spoilt: map[string]bool{}, read: map[string]bool{}, started: time.Now(), verbose: verbose}
+	h := &history{rand: rand.New(rand.NewPCG(seed, 2)), spoilt: map[string]bool{}, late: map[string]bool{}, read: map[string]bool{}, started: time.Now(), verbose: verbose}
 	h.World = world.New(world.Options{Seed: seed, Timing: timing, AWS: awssim.Options{
 		Seed: seed, Behavior: awssim.RandomBehavior(seed), NoCallLog: true, PageSize: pick(h, 0, 0, 0, 2),
 		Durations: awssim.Durations{

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
@@ -77,6 +78,9 @@ func (h *history) useOldPlane(p *poolModel, harmless bool) {
 
 // checkWriter follows who manages each pool, and holds the old control plane to that.
 func (h *history) checkWriter(call awssim.Call, before, after awssim.Snapshot) {
+	if in, ok := call.Input.(*s3.PutObjectInput); ok && call.Applied && before.Object(*in.Key) == nil {
+		h.late[*in.Key] = h.Caller() == h.old
+	}
 	for _, p := range h.pools {
 		if h.Caller() == h.old && h.superseded(p) && !reflect.DeepEqual(partOf(before, p), partOf(after, p)) {
 			h.violate("promise 9: a control plane that was superseded called %s for %s", call.Operation, p.name)

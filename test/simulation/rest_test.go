@@ -148,7 +148,7 @@ func (h *history) unrest(p *poolModel) string {
 	}
 	for _, o := range s.Objects {
 		named := slices.ContainsFunc(template.Versions, func(v awssim.Version) bool { return len(v.References) > 0 && v.References[0].Key == o.Key })
-		if owner, _, _ := identity.ParseKey(o.Key); owner == identity && !o.Foreign && !named && !h.theirs(o) {
+		if owner, _, _ := identity.ParseKey(o.Key); owner == identity && !o.Foreign && !named && !h.theirs(o) && !h.late[o.Key] {
 			return "promise 2: nothing names " + o.Key
 		}
 	}
