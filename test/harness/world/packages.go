@@ -150,7 +150,11 @@ func (s *server) deleteXRD(d definition) {
 		s.later(s.world.lag(), func() { must(s.create(event)) })
 		s.later(eventLife, func() { s.delete(keyOf(event)) })
 		// Crossplane looks again with a backoff of up to a minute.
-		s.later(time.Duration(s.world.rand.Int64N(int64(time.Minute))), func() { s.deleteCRD(d) })
+		s.later(time.Duration(s.world.rand.Int64N(int64(time.Minute))), func() {
+			if _, exists := s.uids[xrd.GetUID()]; exists { // If not, the CRD is its successor's.
+				s.deleteCRD(d)
+			}
+		})
 	})
 }
 
