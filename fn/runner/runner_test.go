@@ -194,7 +194,7 @@ func TestAnInvalidPoolWhoseReferencesAreErasedIsHeld(t *testing.T) {
 	template := in.Observed.Template
 	in.Observed, in.Pool.Spec.Zones = compose.Resources{}, []string{"mars-1a"}
 	req := request(t, in)
-	delete(req.RequiredResources, mr.LaunchTemplateKind+ofWeb)
+	delete(req.GetRequiredResources(), mr.LaunchTemplateKind+ofWeb)
 	equal(t, "before the lists are answered", "1m0s", summary(call(t, req)))
 
 	req.RequiredResources[mr.LaunchTemplateKind+ofWeb] = answer(t, template)

@@ -33,7 +33,7 @@ var mutants = []mutant{
 		{evidence, `return kerrors.IsNotFound(err), client.IgnoreNotFound(err)`, `return true, client.IgnoreNotFound(err)`},
 	}},
 	{"crd-deleted", "no CRD is missing or being deleted", "lose a package or a CRD", []edit{
-		{evidence, `err != nil || crd.DeletionTimestamp != nil || `, ``},
+		{evidence, `missing || crd.DeletionTimestamp != nil || `, ``},
 	}},
 	{"crd-made-anew", "no CRD is younger than the pool's term", "lose a package or a CRD", []edit{
 		{evidence, ` || crd.CreationTimestamp.After(known)`, ``},

@@ -96,9 +96,15 @@ func upgradePools(t *testing.T, s *stage.Stage, source string) {
 		}
 	}
 
-	step("Released", func(t *testing.T) { each(t, "", func(c *pending, tm *team) { c.finish = c.begin(tm) }) })
+	step("Released", func(t *testing.T) {
+		t.Helper()
+		each(t, "", func(c *pending, tm *team) { c.finish = c.begin(tm) })
+	})
 	for _, pkg := range controlplane.UpdateOrder {
-		step(pkg, func(t *testing.T) { f.in(t).updates(pkg) })
+		step(pkg, func(t *testing.T) {
+			t.Helper()
+			f.in(t).updates(pkg)
+		})
 		t.Run("After-"+pkg, func(t *testing.T) { each(t, pkg, func(c *pending, tm *team) { c.finish(tm) }) })
 	}
 
@@ -112,6 +118,7 @@ func upgradePools(t *testing.T, s *stage.Stage, source string) {
 		}
 	})
 	step("Deleted", func(t *testing.T) {
+		t.Helper()
 		must(t, s.Client.DeleteAllOf(t.Context(), f.object(api.NodePoolClaimKind, ""), client.InNamespace(f.name)))
 		must(t, deletePools(t.Context(), s))
 		must(t, s.Await(t.Context(), func(ctx context.Context) error { return s.Remains(ctx, "") }))
@@ -198,8 +205,7 @@ func (tm *team) facts(pools []stage.Pool) map[string][]string {
 func releasedPolicy(t *testing.T, source string, f *fleet) *setup.Template {
 	t.Helper()
 	class := f.in(t).classManifest()
-	images := append(exampleClass(t, f.stage).Spec.Images, trackedImage)
-	class.Object["spec"].(map[string]any)["images"] = images
+	class.Object["spec"].(map[string]any)["images"] = append(exampleClass(t, f.stage).Spec.Images, trackedImage)
 
 	var stderr strings.Builder
 	cmd := exec.CommandContext(t.Context(), "go", "run", "./cmd/nodepool", "setup", "--output=json", "-")

@@ -105,7 +105,8 @@ func (s *Scope) lostDefinition(ctx context.Context, name string) (string, error)
 	crd := &metav1.PartialObjectMetadata{}
 	crd.SetGroupVersionKind(schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"})
 	err := s.Live.Get(ctx, client.ObjectKey{Name: name}, crd)
-	if client.IgnoreNotFound(err) != nil {
+	missing := kerrors.IsNotFound(err)
+	if err != nil && !missing {
 		return "", fmt.Errorf("cannot read CRD %s, to tell whether the pool was deleted: %w", name, err)
 	}
 	known := s.resource.GetCreationTimestamp().Time
@@ -114,7 +115,7 @@ func (s *Scope) lostDefinition(ctx context.Context, name string) (string, error)
 			known = start
 		}
 	}
-	if err != nil || crd.DeletionTimestamp != nil || crd.CreationTimestamp.After(known) {
+	if missing || crd.DeletionTimestamp != nil || crd.CreationTimestamp.After(known) {
 		return "the CRD " + name + " has been deleted", nil
 	}
 
