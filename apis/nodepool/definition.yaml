@@ -1202,11 +1202,6 @@ spec:
                   id:
                     description: ID is what rollout.override.change takes.
                     type: string
-                  overridesBudgets:
-                    description: |-
-                      OverridesBudgets is true if pods lose their node whatever their disruption budgets
-                      say: when EKS deletes the old group of a replacement, or in a forced roll.
-                    type: boolean
                   waitingFor:
                     description: 'WaitingFor is why it has not started: a reason of
                       the Progressing condition.'

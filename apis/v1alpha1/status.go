@@ -88,11 +88,6 @@ type PendingChange struct {
 	// +optional
 	Fields []string `json:"fields,omitempty"`
 
-	// OverridesBudgets is true if pods lose their node whatever their disruption budgets
-	// say: when EKS deletes the old group of a replacement, or in a forced roll.
-	// +optional
-	OverridesBudgets bool `json:"overridesBudgets,omitempty"`
-
 	// WaitingFor is why it has not started: a reason of the Progressing condition.
 	// +optional
 	WaitingFor string `json:"waitingFor,omitempty"`

@@ -1,6 +1,7 @@
 package compose_test
 
 import (
+	"strings"
 	"testing"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
@@ -107,7 +108,7 @@ func TestPendingChange(t *testing.T) {
 			var got change
 			if p := result.Status.PendingChange; p != nil {
 				got.Action, got.Fields = p.Action, p.Fields
-				equal(t, "overrides budgets", p.Action == api.ActionReplace, p.OverridesBudgets)
+				equal(t, "overrides budgets", p.Action == api.ActionReplace, strings.Contains(result.Status.Conditions[1].Message, "overrides disruption budgets"))
 			}
 			for _, g := range result.Resources.Groups {
 				got.FromClass = got.FromClass || (g.Spec.ForProvider.Target != nil && g.Spec.ForProvider.Target.Gate.FromClass)

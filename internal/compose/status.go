@@ -2,9 +2,11 @@ package compose
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
@@ -21,9 +23,9 @@ func (c *composer) status(change *pending, desired revision) api.NodePoolStatus 
 		LatestRelease:  p.LatestRelease,
 	}
 	if change != nil {
-		s.PendingChange = &api.PendingChange{
-			ID: p.Target.Gate.Change, Action: change.action, Fields: change.fields,
-			OverridesBudgets: change.overridesBudgets, EarliestStart: progress.EarliestStart,
+		s.PendingChange = &api.PendingChange{ID: p.Target.Gate.Change, Action: change.action, Fields: change.fields, EarliestStart: progress.EarliestStart}
+		if progressing := &s.Conditions[1]; change.overridesBudgets && progressing.Status == corev1.ConditionTrue {
+			progressing.Message = strings.TrimPrefix(progressing.Message+"; this change overrides disruption budgets", "; ")
 		}
 		if Waiting(progress.Reason) {
 			s.PendingChange.WaitingFor = string(progress.Reason)

@@ -184,9 +184,6 @@ func (tm *team) facts(pools []stage.Pool) map[string][]string {
 	for _, p := range pools {
 		pool := tm.await(p, stage.Synced) // Crossplane backs off from a pool while the function restarts.
 		s := pool.Status
-		if s.PendingChange != nil {
-			s.PendingChange.OverridesBudgets = false // The release does not say.
-		}
 		facts := append(slices.Concat(inventory(p), instances(p)),
 			fmt.Sprintf("revision %s, target %s", s.CurrentRevision, s.TargetRevision),
 			fmt.Sprintf("in AWS %s %s", asJSON(s.NodeGroup), asJSON(s.LaunchTemplate)),

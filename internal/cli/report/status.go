@@ -62,7 +62,6 @@ func facts(p *live.Summary) [][]string {
 
 func pending(c *api.PendingChange) string {
 	text := fmt.Sprintf("%s, %s", c.ID, c.Action) + when(len(c.Fields) > 0, " for "+strings.Join(c.Fields, ", ")) + when(c.WaitingFor != "", "; "+c.WaitingFor)
-	text += when(c.OverridesBudgets, "; overrides disruption budgets")
 	if c.EarliestStart != nil {
 		text += "; not before " + c.EarliestStart.UTC().Format(time.RFC3339)
 	}
