@@ -40,21 +40,25 @@ func (s *Sim) createScalingGroup(g *group, launches *version) {
 		mixed: s.opts.Behavior.AlwaysMixedInstances && len(g.spec.InstanceTypes) > 0 ||
 			len(g.spec.InstanceTypes) > 1 || g.spec.CapacityType == ekstypes.CapacityTypesSpot,
 	}
-	s.resize(g, g.size)
+	s.resize(g, g.size, ByEKS)
 }
 
 func (s *Sim) saveScalingGroup(a *scalingGroup) { s.scalingGroups.save(s, a.name, a) }
 
-func (s *Sim) resize(g *group, size Size) {
+func (s *Sim) resize(g *group, size Size, cause Cause) {
 	g.size, g.asg.size = size, size
-	s.fit(g.asg)
+	s.fit(g.asg, cause)
 	s.saveGroup(g)
 }
 
 // fit launches or terminates instances until there are as many as desired.
-func (s *Sim) fit(a *scalingGroup) {
-	for len(a.instances) > int(a.size.Desired) {
-		s.terminate(a, a.instances[s.rand.IntN(len(a.instances))])
+func (s *Sim) fit(a *scalingGroup, cause Cause) {
+	most := int(a.size.Desired)
+	if a.group.cluster.attached && a.surge > 0 {
+		most++ // The roll's successor is no surplus: pods are moving to it.
+	}
+	for len(a.instances) > most {
+		s.terminate(a, a.instances[s.rand.IntN(len(a.instances))], cause)
 	}
 	for range int(a.size.Desired) - len(a.instances) {
 		s.launch(a)

@@ -27,6 +27,8 @@ type Call struct {
 	// Needs is what IAM would have checked. It is empty if the call was
 	// throttled or a hook failed it first.
 	Needs []Permission
+	// ResourceTags are the tags of the instance, or of the Auto Scaling group, that a call on an instance is checked against.
+	ResourceTags map[string]string
 }
 
 // Code returns AWS's error code, "" for a success, or "Disconnected".

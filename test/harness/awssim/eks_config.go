@@ -66,7 +66,7 @@ func configUpdate(in *eks.UpdateNodegroupConfigInput) *update {
 	return u
 }
 
-func (s *Sim) applyConfig(g *group, in *eks.UpdateNodegroupConfigInput) {
+func (s *Sim) applyConfig(g *group, in *eks.UpdateNodegroupConfigInput, cause Cause) {
 	if fault := s.takeFault(ConfigUpdate, g, g.running, anyFault); fault != nil {
 		s.failUpdate(g, fault.codeOr("Unknown"), fault.message())
 		return
@@ -83,6 +83,6 @@ func (s *Sim) applyConfig(g *group, in *eks.UpdateNodegroupConfigInput) {
 	// The autoscaler may have moved the desired size since the request was checked.
 	size := g.size.with(in.ScalingConfig)
 	size.Desired = min(max(size.Desired, size.Min), size.Max)
-	s.resize(g, size)
+	s.resize(g, size, cause)
 	s.endUpdate(g, ekstypes.UpdateStatusSuccessful)
 }

@@ -124,6 +124,10 @@ func (s *Sim) startCreation(g *group) {
 			fail("NodeCreationFailure", "Instances failed to join the kubernetes cluster")
 			return
 		}
+		if slices.ContainsFunc(g.asg.instances, func(i *instance) bool { return i.neverReady }) {
+			fail("NodeCreationFailure", "Unhealthy nodes in the kubernetes cluster")
+			return
+		}
 		g.status = ekstypes.NodegroupStatusActive
 		s.saveGroup(g)
 	})
@@ -158,7 +162,7 @@ func (s *Sim) startDeletion(g *group) {
 		}
 		if g.asg != nil {
 			g.asg.closed = true
-			s.resize(g, Size{Max: g.size.Max})
+			s.resize(g, Size{Max: g.size.Max}, ByDeletion)
 		}
 		s.after(s.opts.Durations.Shutdown, func() {
 			if g.asg != nil {

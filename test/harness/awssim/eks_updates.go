@@ -21,6 +21,8 @@ type update struct {
 	force    bool
 	previous *version
 	replaced int
+	// cordons says that the outdated nodes take no new pods.
+	cordons bool
 }
 
 func (u *update) describe(asOf time.Time) *ekstypes.Update {
@@ -58,7 +60,7 @@ func (r *request) beginUpdate(g *group, u *update, clientToken *string) {
 func (s *Sim) endUpdate(g *group, status ekstypes.UpdateStatus) {
 	g.active.status, g.active.ended = status, s.now
 	g.active, g.asg.surge = nil, 0
-	s.fit(g.asg)
+	s.fit(g.asg, ByEKS)
 	s.saveGroup(g)
 }
 
@@ -134,78 +136,6 @@ func (r *request) targetOf(g *group, in *eks.UpdateNodegroupVersionInput) (targe
 	return to, r.checkDowngrade(g, to)
 }
 
-// startRoll repoints the Auto Scaling group before it replaces any node.
-func (s *Sim) startRoll(g *group, u *update) {
-	copied, err := s.copyOf(g, *u.target)
-	if err != nil {
-		s.after(s.opts.Durations.NodeRoll, func() {
-			if g.active == u {
-				s.failUpdate(g, invalidConfiguration, err.Error(), u.target.source.templateID)
-			}
-		})
-		return
-	}
-	g.asg.launches = copied
-	if g.updateConfig.UpdateStrategy != ekstypes.NodegroupUpdateStrategiesMinimal {
-		g.asg.surge = max(2*int32(len(s.zonesOf(g))), value(g.updateConfig.MaxUnavailable))
-	}
-	s.rollNode(g, u)
-}
-
-// rollNode starts a successor to one outdated node, if there is one, and judges it a while later.
-func (s *Sim) rollNode(g *group, u *update) {
-	var successor *instance
-	old := g.asg.outdated()
-	if old != nil {
-		if g.asg.surge == 0 {
-			s.terminate(g.asg, old)
-		}
-		successor = s.launch(g.asg)
-	}
-	s.saveScalingGroup(g.asg)
-	s.step(s.opts.Durations.NodeRoll, VersionUpdate, g, *u.target, func() {
-		if g.active != u || s.failRoll(g, old, successor) {
-			return
-		}
-		if old != nil {
-			s.terminate(g.asg, old)
-			u.replaced++
-			g.replaced++
-		}
-		if g.asg.outdated() != nil {
-			s.rollNode(g, u)
-			return
-		}
-		g.running = *u.target
-		s.endUpdate(g, ekstypes.UpdateStatusSuccessful)
-	})
-}
-
-// failRoll fails the update if a fault is due.
-func (s *Sim) failRoll(g *group, old, successor *instance) bool {
-	const eviction = "PodEvictionFailure"
-	u := g.active
-	last := !slices.ContainsFunc(g.asg.instances, func(i *instance) bool { return i != old && i.from != g.asg.launches })
-	fault := s.takeFault(VersionUpdate, g, *u.target, func(f *Fault) bool {
-		return (last || u.replaced >= f.AfterNodes) && (!u.force || f.Code != eviction)
-	})
-	if fault == nil {
-		return false
-	}
-	blamed, ids := successor, []string{}
-	if fault.Code == eviction {
-		blamed = old
-	}
-	if blamed != nil {
-		ids = append(ids, blamed.id)
-	}
-	if successor != nil {
-		s.terminate(g.asg, successor)
-	}
-	s.failUpdate(g, fault.codeOr("NodeCreationFailure"), fault.message(), ids...)
-	return true
-}
-
 func (r *request) updateNodegroupConfig(in *eks.UpdateNodegroupConfigInput) (*eks.UpdateNodegroupConfigOutput, error) {
 	g, err := r.groupToChange(in.ClusterName, in.NodegroupName)
 	if err != nil {
@@ -219,7 +149,7 @@ func (r *request) updateNodegroupConfig(in *eks.UpdateNodegroupConfigInput) (*ek
 		r.beginUpdate(g, u, in.ClientRequestToken)
 		s.step(s.opts.Durations.ConfigUpdate, ConfigUpdate, g, g.running, func() {
 			if g.active == u {
-				s.applyConfig(g, in)
+				s.applyConfig(g, in, r.cause(ByConfigUpdate))
 			}
 		})
 		return u, nil

@@ -131,7 +131,18 @@ func (s *Sim) onGroup(cluster, name string, do func(*group) error) error {
 // group, with no update, and kept within the bounds.
 func (s *Sim) Scale(cluster, name string, desired int32) error {
 	return s.onGroup(cluster, name, func(g *group) error {
-		s.resize(g, Size{Min: g.size.Min, Max: g.size.Max, Desired: min(max(desired, g.size.Min), g.size.Max)})
+		s.resize(g, Size{Min: g.size.Min, Max: g.size.Max, Desired: min(max(desired, g.size.Min), g.size.Max)}, ByHand)
+		return nil
+	})
+}
+
+// EndCapacityBlock scales a capacity block's group to zero, as EKS does 40 minutes before the block ends.
+func (s *Sim) EndCapacityBlock(cluster, name string) error {
+	return s.onGroup(cluster, name, func(g *group) error {
+		if g.spec.CapacityType != ekstypes.CapacityTypesCapacityBlock {
+			return fmt.Errorf("node group %s has no capacity block", name)
+		}
+		s.resize(g, Size{Max: g.size.Max}, ByEKS)
 		return nil
 	})
 }

@@ -16,6 +16,12 @@ type instance struct {
 	subnet           Subnet
 	from             *version
 	tags             map[string]string
+	group            *group
+
+	// drain is EKS's wait for the node's pods, while there is one.
+	drain      *drain
+	neverReady bool
+	cause      Cause
 
 	launched, booted, stopping, terminated time.Time
 }
@@ -55,7 +61,7 @@ func (s *Sim) launch(a *scalingGroup) *instance {
 	}
 	types := g.instanceTypes(&v.data)
 	i := &instance{
-		id: s.newID("i"), from: v, launched: s.now, booted: s.now.Add(s.opts.Durations.Boot),
+		id: s.newID("i"), from: v, group: g, launched: s.now, booted: s.now.Add(s.opts.Durations.Boot),
 		instanceType: types[s.rand.IntN(len(types))], subnet: s.subnets[g.spec.Subnets[s.rand.IntN(len(g.spec.Subnets))]],
 		tags: merged(v.instanceTags(), a.propagated, map[string]string{
 			"aws:autoscaling:groupName":     a.name,
@@ -69,12 +75,14 @@ func (s *Sim) launch(a *scalingGroup) *instance {
 	return i
 }
 
-func (s *Sim) terminate(a *scalingGroup, i *instance) {
+func (s *Sim) terminate(a *scalingGroup, i *instance, cause Cause) {
 	if !i.stopping.IsZero() {
 		return
 	}
 	i.stopping, i.terminated = s.now, s.now.Add(s.opts.Durations.Shutdown)
+	i.cause = cause
 	a.instances = dropped(a.instances, func(other *instance) bool { return other == i })
+	s.endDrain(i, true)
 	s.after(s.opts.Durations.Shutdown+terminatedVisible, func() {
 		s.instances = slices.DeleteFunc(s.instances, func(other *instance) bool { return other == i })
 	})
@@ -108,7 +116,7 @@ func (s *Sim) churn(a *scalingGroup) {
 		return
 	}
 	if s.launch(a) != nil {
-		s.terminate(a, a.instances[s.rand.IntN(len(a.instances))])
+		s.terminate(a, a.instances[s.rand.IntN(len(a.instances))], ByChance)
 		s.saveScalingGroup(a)
 	}
 }

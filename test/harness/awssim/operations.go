@@ -65,6 +65,7 @@ var operations = []*operation{
 	define(EC2, (*request).describeLaunchTemplateVersions),
 	define(EC2, (*request).deleteLaunchTemplateVersions),
 	define(EC2, (*request).describeInstances),
+	define(EC2, (*request).getConsoleOutput),
 	define(EC2, (*request).describeSubnets),
 	define(EC2, (*request).describeVpcs),
 	define(EC2, (*request).describeImages),
@@ -72,6 +73,7 @@ var operations = []*operation{
 	define(EC2, (*request).deleteTags),
 
 	define(AutoScaling, (*request).describeAutoScalingGroups),
+	define(AutoScaling, (*request).terminateInstance),
 	define(AutoScaling, (*request).createOrUpdateScalingTags),
 	define(AutoScaling, (*request).deleteScalingTags),
 

@@ -26,6 +26,9 @@ type Options struct {
 	// PartialFailureChance is the chance that one item of a batch deletion
 	// fails inside a successful response.
 	PartialFailureChance float64
+	// RollsKeepSurge ends each successful roll with the maximum and desired sizes
+	// still raised by its surge, as EKS does if an autoscaler acts at that moment.
+	RollsKeepSurge bool
 	// NoCallLog keeps Calls empty, for long runs.
 	NoCallLog bool
 }
@@ -36,6 +39,8 @@ type Durations struct {
 	Create time.Duration
 	// NodeRoll is the time to replace one node, and the least that a version update takes.
 	NodeRoll time.Duration
+	// Drain is how long a roll in an attached cluster waits for one node's pods. Zero is 15 minutes.
+	Drain time.Duration
 	// ConfigUpdate is the time until an update of the configuration takes effect.
 	ConfigUpdate time.Duration
 	// Delete is the time in DELETING before the instances shut down.
@@ -52,6 +57,7 @@ func RealisticDurations() Durations {
 	return Durations{
 		Create:       2 * time.Minute,
 		NodeRoll:     3 * time.Minute,
+		Drain:        15 * time.Minute,
 		ConfigUpdate: 20 * time.Second,
 		Delete:       3 * time.Minute,
 		Boot:         20 * time.Second,
@@ -151,6 +157,7 @@ func (o Options) withDefaults() Options {
 	o.Quotas.Templates = cmp.Or(o.Quotas.Templates, 5000)
 	o.Quotas.VersionsPerTemplate = cmp.Or(o.Quotas.VersionsPerTemplate, 10000)
 	o.Behavior.TokenLifetime = cmp.Or(o.Behavior.TokenLifetime, day)
+	o.Durations.Drain = cmp.Or(o.Durations.Drain, 15*time.Minute)
 	return o
 }
 

@@ -10,6 +10,8 @@
 // pretend instances, and each must find the object that its user data names,
 // or [Sim.Violations] says so.
 //
+// A workload cluster can make Nodes of its instances: see [Sim.Machines].
+//
 // It has no goroutine or timer. Each call first plays out what has fallen due
 // by time.Now, so it works in a testing/synctest bubble. The same seed and the
 // same calls at the same times give the same answers. All methods are safe for
@@ -55,12 +57,13 @@ type Sim struct {
 	instances       []*instance
 	tokens          map[tokenKey]token
 
-	hooks      []*Hook
-	faults     []*Fault
-	holds      []*hold
-	limiters   map[*operation]*rate.Limiter
-	calls      []Call
-	violations []Violation
+	consoleText func(Machine) string
+	hooks       []*Hook
+	faults      []*Fault
+	holds       []*hold
+	limiters    map[*operation]*rate.Limiter
+	calls       []Call
+	violations  []Violation
 }
 
 // New returns a Sim that holds the default world: see [DefaultCluster].

@@ -53,6 +53,8 @@ type cluster struct {
 	Cluster
 
 	created time.Time
+	// attached says that something answers for the cluster's Nodes.
+	attached bool
 }
 
 // A Subnet is in DefaultVPC unless it says otherwise.
