@@ -16,6 +16,7 @@ LDFLAGS = -s -w -X github.com/crossplane-contrib/nodepool/internal/version.versi
 XPKG = go run ./hack/xpkg --registry $(REGISTRY) --version $(VERSION) $(addprefix --arch ,$(ARCHS))
 
 PLANE_TOOLS := kube-apiserver kube-controller-manager kubectl etcd crossplane-core crossplane-module crossplane
+WORKLOAD_TOOLS := kube-scheduler kwok aws-iam-authenticator
 TEST_TOOLS := kubelet nodeadm ignition aws shellcheck pwsh moto_server cfn-lint promtool cloud-init-root boot-root
 GENERATE_TOOLS := controller-gen crd-ref-docs
 # The commit that test/e2e upgrades from.
@@ -30,6 +31,7 @@ help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' Makefile
 
 demo: plane-tools ## Run the main job on a local control plane; KEEP=1 leaves it running
+	@hack/tools.sh $(WORKLOAD_TOOLS)
 	go build -o bin/demo ./test/demo
 	exec bin/demo $(if $(filter-out 0,$(KEEP)),--keep)
 
@@ -102,7 +104,7 @@ plane-tools:
 	@go mod download
 
 test-tools:
-	@hack/tools.sh --optional $(PLANE_TOOLS) $(TEST_TOOLS)
+	@hack/tools.sh --optional $(PLANE_TOOLS) $(WORKLOAD_TOOLS) $(TEST_TOOLS)
 	@go mod download
 	@# The upgrade test builds the release too. Without its commit, that test says so.
 	@if git show $(RELEASED):go.mod >bin/released.mod 2>/dev/null; then \

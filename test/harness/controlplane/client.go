@@ -84,7 +84,7 @@ func (p *Plane) Kubeconfig() string {
 // Expose writes an admin's kubeconfig that works outside the namespaces, for as
 // long as the Plane runs.
 func (p *Plane) Expose(file string) error {
-	return p.writeKubeconfig(file, hostListener.Addr().String(), p.Config.BearerToken)
+	return p.writeKubeconfig(file, HostAddress(apiAddress), p.Config.BearerToken)
 }
 
 func (p *Plane) writeKubeconfig(file, address, token string) error {

@@ -36,6 +36,13 @@ const (
 	FunctionMetricsURL = "http://" + functionMetricsAddress + "/metrics"
 )
 
+// What the namespaces hold ready for a workload cluster.
+const (
+	WorkloadAPIAddress = "127.0.0.1:7443"
+	// STSHost resolves to loopback: aws-iam-authenticator asks only hosts with STS's real names.
+	STSHost = "sts.eu-west-1.amazonaws.com"
+)
+
 const (
 	apiAddress             = "127.0.0.1:6443"
 	registryAddress        = "127.0.0.1:5000"
@@ -190,7 +197,7 @@ func (p *Plane) progress(step string) {
 }
 
 func findTools() (map[string]string, error) {
-	if hostListener == nil {
+	if len(hostAddresses) == 0 {
 		return nil, errNotIsolated
 	}
 	root, err := tool.Root()

@@ -99,7 +99,7 @@ func (p *Plane) initCrossplane(ctx context.Context) error {
 			proc.kill()
 		}
 		if !proc.cmd.ProcessState.Success() {
-			return fmt.Errorf("crossplane core init failed:\n%s", p.tail(proc.name))
+			return fmt.Errorf("crossplane core init failed:\n%s", tail(proc.log))
 		}
 		return nil
 	})

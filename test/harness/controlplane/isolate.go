@@ -11,10 +11,12 @@ import (
 )
 
 var (
-	// hostListener listens on the host's loopback, outside the namespace. It is
-	// nil until Isolate succeeds.
-	hostListener net.Listener
-	// errNotIsolated is why hostListener is nil.
+	// exposed are the API servers that can be reached from outside the namespace.
+	exposed = []string{apiAddress, WorkloadAPIAddress}
+	// hostAddresses has the address on the host's loopback of each of those. It is
+	// empty until Isolate succeeds.
+	hostAddresses = map[string]string{}
+	// errNotIsolated is why hostAddresses is empty.
 	errNotIsolated = fmt.Errorf("call controlplane.Isolate or controlplane.Main first: %w", os.ErrInvalid)
 )
 
@@ -46,24 +48,30 @@ func Require(tb testing.TB) {
 	}
 }
 
-// relay passes connections from the host's loopback to the API server.
-func relay(l net.Listener) {
+// HostAddress returns where an API server is found from outside the namespaces.
+func HostAddress(address string) string { return hostAddresses[address] }
+
+// relay passes connections from the host's loopback to an API server.
+func relay(l net.Listener, address string) {
 	for {
 		outer, err := l.Accept()
 		if err != nil {
 			return
 		}
-		go func() {
-			defer outer.Close()
-			inner, err := net.Dial("tcp", apiAddress) //nolint:noctx // Loopback answers at once.
-			if err != nil {
-				return
-			}
-			go func() {
-				defer inner.Close()
-				_, _ = io.Copy(inner, outer)
-			}()
-			_, _ = io.Copy(outer, inner)
-		}()
+		go Splice(outer, address)
 	}
+}
+
+// Splice joins a connection to an address on loopback, until either end closes.
+func Splice(outer net.Conn, address string) {
+	defer outer.Close()
+	inner, err := net.Dial("tcp", address) //nolint:noctx // Loopback answers at once.
+	if err != nil {
+		return
+	}
+	go func() {
+		defer inner.Close()
+		_, _ = io.Copy(inner, outer)
+	}()
+	_, _ = io.Copy(outer, inner)
 }

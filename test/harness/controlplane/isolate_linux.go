@@ -46,13 +46,26 @@ func isolate() error {
 	if err != nil {
 		return err
 	}
-	inherited := os.NewFile(3, "host listener")
-	defer inherited.Close()
-	if hostListener, err = net.FileListener(inherited); err != nil {
-		return err
+	for i, address := range exposed {
+		inherited := os.NewFile(uintptr(3+i), "host listener")
+		l, err := net.FileListener(inherited)
+		if err := errors.Join(err, inherited.Close()); err != nil {
+			return err
+		}
+		hostAddresses[address] = l.Addr().String()
+		go relay(l, address)
 	}
-	go relay(hostListener)
 	return nil
+}
+
+// hostSocket listens on a free port of the host's loopback.
+func hostSocket() (*os.File, error) {
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	if err != nil {
+		return nil, err
+	}
+	defer listener.Close()
+	return listener.File()
 }
 
 func runIsolated() (int, error) {
@@ -70,19 +83,16 @@ func runIsolated() (int, error) {
 		return 0, fmt.Errorf("%w %s", err, out)
 	}
 
-	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-	if err != nil {
-		return 0, err
-	}
-	defer listener.Close()
-	socket, err := listener.File()
-	if err != nil {
-		return 0, err
-	}
-	defer socket.Close()
-
 	cmd := self(stageRun, tmp)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = os.Stdin, os.Stdout, os.Stderr, []*os.File{socket}
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	for range exposed {
+		socket, err := hostSocket()
+		if err != nil {
+			return 0, err
+		}
+		defer socket.Close()
+		cmd.ExtraFiles = append(cmd.ExtraFiles, socket)
+	}
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
 	defer signal.Stop(signals)
@@ -137,13 +147,13 @@ func raiseLoopback() error {
 	return nil
 }
 
-// mountResolverFiles stands in for cluster DNS, in this namespace alone.
+// mountResolverFiles stands in for DNS, in this namespace alone.
 func mountResolverFiles() error {
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return fmt.Errorf("cannot make mounts private: %w", err)
 	}
 	for target, content := range map[string]string{
-		"/etc/hosts":       "127.0.0.1 localhost " + FunctionName + "." + Namespace + "\n",
+		"/etc/hosts":       "127.0.0.1 localhost " + FunctionName + "." + Namespace + " " + STSHost + "\n",
 		"/etc/resolv.conf": "nameserver 127.0.0.1\n",
 	} {
 		source := filepath.Join(os.TempDir(), filepath.Base(target))

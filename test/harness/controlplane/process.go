@@ -14,7 +14,7 @@ import (
 
 // A process is a server that cannot outlive this program.
 type process struct {
-	name string
+	log  string
 	cmd  *exec.Cmd
 	done chan struct{}
 }
@@ -22,16 +22,20 @@ type process struct {
 // spawn starts a program with only the given environment, and appends its
 // output to the log of that name.
 func (p *Plane) spawn(name, program string, env []string, args ...string) (*process, error) {
-	log, err := os.OpenFile(p.logFile(name), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
+	return spawnIn(p.state, p.logFile(name), name, program, env, args...)
+}
+
+func spawnIn(home, logFile, name, program string, env []string, args ...string) (*process, error) {
+	log, err := os.OpenFile(logFile, os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
 	if err != nil {
 		return nil, err
 	}
 	defer log.Close()
 	cmd := exec.CommandContext(context.Background(), program, args...)
-	cmd.Env = append([]string{"HOME=" + p.state, "TMPDIR=" + p.state, "AWS_EC2_METADATA_DISABLED=true"}, env...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = p.state, log, log, childAttributes()
+	cmd.Env = append([]string{"HOME=" + home, "TMPDIR=" + home, "AWS_EC2_METADATA_DISABLED=true"}, env...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = home, log, log, childAttributes()
 
-	proc := &process{name: name, cmd: cmd, done: make(chan struct{})}
+	proc := &process{log: logFile, cmd: cmd, done: make(chan struct{})}
 	started := make(chan error)
 	go func() {
 		// The parent-death signal follows the thread that started the child.
@@ -76,6 +80,10 @@ func (proc *process) running() bool {
 // Eventually calls check until it returns nil. It gives up with check's last
 // error when the time is over, or as soon as a server has died.
 func (p *Plane) Eventually(ctx context.Context, timeout time.Duration, check func(context.Context) error) error {
+	return eventually(ctx, timeout, check, func() error { return exited(p.servers) })
+}
+
+func eventually(ctx context.Context, timeout time.Duration, check func(context.Context) error, fatal func() error) error {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var last error
@@ -87,10 +95,8 @@ func (p *Plane) Eventually(ctx context.Context, timeout time.Duration, check fun
 		if last == nil || ctx.Err() == nil {
 			last = err
 		}
-		for name, server := range p.servers {
-			if !server.running() {
-				return fmt.Errorf("%s has exited:\n%s", name, p.tail(name))
-			}
+		if err := fatal(); err != nil {
+			return err
 		}
 		select {
 		case <-ctx.Done():
@@ -98,6 +104,15 @@ func (p *Plane) Eventually(ctx context.Context, timeout time.Duration, check fun
 		case <-time.After(pollInterval):
 		}
 	}
+}
+
+func exited(servers map[string]*process) error {
+	for name, server := range servers {
+		if server != nil && !server.running() {
+			return fmt.Errorf("%s has exited:\n%s", name, tail(server.log))
+		}
+	}
+	return nil
 }
 
 func (p *Plane) logFile(name string) string {
@@ -110,8 +125,11 @@ func (p *Plane) Log(name string) string {
 	return string(data)
 }
 
-func (p *Plane) tail(name string) string {
-	lines := strings.Split(strings.TrimSpace(p.Log(name)), "\n")
+func (p *Plane) tail(name string) string { return tail(p.logFile(name)) }
+
+func tail(file string) string {
+	data, _ := os.ReadFile(file) // A process that never ran has printed nothing.
+	lines := strings.Split(strings.TrimSpace(string(data)), "\n")
 	return strings.Join(lines[max(0, len(lines)-30):], "\n")
 }
 

@@ -68,6 +68,7 @@ func (s *Stage) Describe(ctx context.Context, namespace string) string {
 		status, _ := yaml.Marshal(r.Object["status"]) // It was read from JSON.
 		fmt.Fprintf(&b, "--- %s %s/%s, generation %d, deleting: %t\n%s", r.GetKind(), r.GetNamespace(), r.GetName(), r.GetGeneration(), r.GetDeletionTimestamp() != nil, status)
 	}
+	b.WriteString(s.describeCluster(ctx, namespace))
 	var events corev1.EventList
 	if err := s.Client.List(ctx, &events, client.InNamespace(namespace)); err != nil {
 		return b.String() + err.Error()

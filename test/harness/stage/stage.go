@@ -22,6 +22,7 @@ import (
 	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
 	"github.com/crossplane-contrib/nodepool/test/harness/controlplane"
 	"github.com/crossplane-contrib/nodepool/test/harness/tool"
+	"github.com/crossplane-contrib/nodepool/test/harness/workloadcluster"
 )
 
 // Patience bounds every wait. It outlasts a busy machine, and the longest that
@@ -52,6 +53,9 @@ type Stage struct {
 	// AWS has lagging reads, a versioned bucket, the images of examples/class.yaml,
 	// and instances that launch at any moment.
 	AWS *awssim.Sim
+
+	// Cluster is nil until StartCluster.
+	Cluster *workloadcluster.Cluster
 
 	// Examples is the examples/ folder of the source that Start installed.
 	Examples string
@@ -114,14 +118,17 @@ func newAWS() *awssim.Sim {
 	return sim
 }
 
-// Stop ends the control plane and AWS.
+// Stop ends the control plane, the workload cluster and AWS.
 func (s *Stage) Stop() {
 	s.Plane.Stop()
+	if s.Cluster != nil {
+		s.Cluster.Stop()
+	}
 	s.server.Close()
 }
 
 // Rebuild loses the control plane, and starts one that has only the packages and
-// the default provider config. AWS stays as it is.
+// the default provider config. AWS and the workload cluster stay as they are.
 func (s *Stage) Rebuild(ctx context.Context) error {
 	if err := s.Plane.Rebuild(ctx); err != nil {
 		return err
