@@ -1,6 +1,7 @@
 package v1alpha1
 
 import (
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -52,6 +53,12 @@ type NodePoolClassSpec struct {
 	// +optional
 	ProviderConfigRef ProviderConfigRef `json:"providerConfigRef,omitzero"`
 
+	// ClusterAccess lets the provider into the cluster, to judge new Nodes and to
+	// drain old ones. Without it, EKS overrides disruption budgets when it deletes
+	// or shrinks a group.
+	// +optional
+	ClusterAccess *ClusterAccess `json:"clusterAccess,omitempty"`
+
 	// NodeRoleARN is the nodes' IAM role. {namespace} stands for the pool's
 	// namespace, which gives each team a role of its own.
 	// +kubebuilder:validation:MaxLength=1024
@@ -98,6 +105,7 @@ type NodePoolClassSpec struct {
 	// Defaults apply to pools that leave a field out. Objects and maps are
 	// filled key by key; a pool's list takes the place of the default.
 	// +kubebuilder:validation:XValidation:rule="!has(self.rollout) || !has(self.rollout.override)",message="an override names one pool's change: set it on that pool"
+	// +kubebuilder:validation:XValidation:rule="!has(self.rollout) || !has(self.rollout.approved)",message="approved names one pool's change: set it on that pool"
 	// +optional
 	Defaults Settings `json:"defaults,omitzero"`
 
@@ -126,6 +134,27 @@ type ProviderConfigRef struct {
 	// +kubebuilder:validation:MinLength=1
 	Name string `json:"name"`
 }
+
+// ClusterAccess says how the provider signs in to the cluster's API server.
+// +kubebuilder:validation:XValidation:rule="(self.source == 'Secret') == has(self.secretRef)",message="set source Secret and secretRef together"
+type ClusterAccess struct {
+	// Source is EKS, to sign in with the provider config's AWS identity, or Secret.
+	Source AccessSource `json:"source"`
+
+	// SecretRef holds a kubeconfig. It may name no file, and run no program.
+	// +optional
+	SecretRef *xpv2.SecretKeySelector `json:"secretRef,omitempty"`
+}
+
+// An AccessSource is a way to sign in to a cluster.
+// +kubebuilder:validation:Enum=EKS;Secret
+type AccessSource string
+
+// The ways to sign in.
+const (
+	AccessEKS    AccessSource = "EKS"
+	AccessSecret AccessSource = "Secret"
+)
 
 // A SecurityGroup is offered to pools under a name.
 type SecurityGroup struct {

@@ -11,6 +11,8 @@ const (
 	TypeProgressing xpv2.ConditionType = "Progressing"
 	// TypeDegraded is true while a pool or a class needs a person.
 	TypeDegraded xpv2.ConditionType = "Degraded"
+	// TypeClusterAccess is on a class with clusterAccess, and true while that works.
+	TypeClusterAccess xpv2.ConditionType = "ClusterAccess"
 )
 
 // Reasons of Valid.
@@ -30,19 +32,26 @@ const (
 	ReasonUpdating  xpv2.ConditionReason = "Updating"
 	ReasonRolling   xpv2.ConditionReason = "Rolling"
 	ReasonReplacing xpv2.ConditionReason = "Replacing"
+
+	ReasonVerifying   xpv2.ConditionReason = "Verifying"
+	ReasonDraining    xpv2.ConditionReason = "Draining"
+	ReasonSoaking     xpv2.ConditionReason = "Soaking"
+	ReasonRollingBack xpv2.ConditionReason = "RollingBack"
 )
 
-// Reasons of Progressing while it is true, and a change waits to start.
+// Reasons of Progressing while it is true, and a change waits to start or to end.
 const (
 	ReasonPaused           xpv2.ConditionReason = "Paused"
 	ReasonWaitingForWindow xpv2.ConditionReason = "WaitingForWindow"
 	ReasonWaitingForSlot   xpv2.ConditionReason = "WaitingForSlot"
 	ReasonHeldByClass      xpv2.ConditionReason = "HeldByClass"
+
+	ReasonWaitingForApproval xpv2.ConditionReason = "WaitingForApproval"
 )
 
-// WaitingReasons lists the reasons for which a change waits to start.
+// WaitingReasons lists the reasons for which a change waits.
 func WaitingReasons() []xpv2.ConditionReason {
-	return []xpv2.ConditionReason{ReasonPaused, ReasonWaitingForWindow, ReasonWaitingForSlot, ReasonHeldByClass}
+	return []xpv2.ConditionReason{ReasonPaused, ReasonWaitingForWindow, ReasonWaitingForSlot, ReasonHeldByClass, ReasonWaitingForApproval}
 }
 
 // Reasons of Progressing while it is false.
@@ -66,6 +75,10 @@ const (
 	ReasonAWSError          xpv2.ConditionReason = "AWSError"
 	ReasonDeletionBlocked   xpv2.ConditionReason = "DeletionBlocked"
 	ReasonDeletionFailed    xpv2.ConditionReason = "DeletionFailed"
+	// ReasonDrainBlocked is a batch of Nodes that has not drained within the deadline.
+	ReasonDrainBlocked xpv2.ConditionReason = "DrainBlocked"
+	// ReasonClusterUnreachable is also a reason of a class's ClusterAccess and Degraded.
+	ReasonClusterUnreachable xpv2.ConditionReason = "ClusterUnreachable"
 	// ReasonSuperseded is a pool that another control plane has taken over.
 	ReasonSuperseded xpv2.ConditionReason = "Superseded"
 	// ReasonDeletionUnconfirmed is a managed resource that is being deleted while its
@@ -73,10 +86,11 @@ const (
 	ReasonDeletionUnconfirmed xpv2.ConditionReason = "DeletionUnconfirmed"
 )
 
-// Reasons of a class's Ready and Degraded.
+// Reasons of a class's Ready, Degraded and ClusterAccess.
 const (
 	ReasonLookupFailed  xpv2.ConditionReason = "LookupFailed"
 	ReasonImageNotFound xpv2.ConditionReason = "ImageNotFound"
 	ReasonLifecycleRule xpv2.ConditionReason = "LifecycleRuleExpiresObjects"
 	ReasonInUse         xpv2.ConditionReason = "InUse"
+	ReasonAccessDenied  xpv2.ConditionReason = "AccessDenied"
 )

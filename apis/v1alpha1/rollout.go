@@ -11,10 +11,42 @@ type Rollout struct {
 	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable,omitempty"`
 
 	// Strategy is Default, which launches new nodes before it drains old ones,
-	// or Minimal, which frees capacity first.
-	// +kubebuilder:validation:Enum=Default;Minimal
+	// Minimal, which frees capacity first, or BlueGreen, which makes every roll a
+	// replacement that can be paused and reverted.
+	// +kubebuilder:validation:Enum=Default;Minimal;BlueGreen
 	// +optional
 	Strategy string `json:"strategy,omitempty"`
+
+	// Soak is how long a replacement keeps its old group once that is drained, such
+	// as 30m. The default is not at all.
+	// +kubebuilder:validation:MaxLength=16
+	// +kubebuilder:validation:Pattern=`^([0-9]+[hms])+$`
+	// +optional
+	Soak string `json:"soak,omitempty"`
+
+	// Deadline is how long new nodes may take to be healthy, and each batch to
+	// drain. The default is 1h.
+	// +kubebuilder:validation:MaxLength=16
+	// +kubebuilder:validation:Pattern=`^([0-9]+[hms])+$`
+	// +optional
+	Deadline string `json:"deadline,omitempty"`
+
+	// OnFailure is Halt, the default, which leaves a failed change as it is, or
+	// Rollback, which returns to the last good target at once.
+	// +kubebuilder:validation:Enum=Halt;Rollback
+	// +optional
+	OnFailure string `json:"onFailure,omitempty"`
+
+	// Approval is Automatic, the default, or Manual, under which a replacement keeps
+	// its old group until approved names the change.
+	// +kubebuilder:validation:Enum=Automatic;Manual
+	// +optional
+	Approval string `json:"approval,omitempty"`
+
+	// Approved is the ID, in status.pendingChange, of the change that may end.
+	// +kubebuilder:validation:Pattern=`^[0-9a-f]{6}$`
+	// +optional
+	Approved string `json:"approved,omitempty"`
 
 	// MaintenanceWindows are when a roll or a replacement may start. They take
 	// the place of the class's.
@@ -24,7 +56,7 @@ type Rollout struct {
 	MaintenanceWindows []MaintenanceWindow `json:"maintenanceWindows,omitempty"`
 
 	// Paused keeps rolls and replacements from starting, and a replacement from
-	// deleting its old group. Size edits still apply.
+	// draining or deleting its old group. Size edits still apply.
 	// +optional
 	Paused *bool `json:"paused,omitempty"`
 
@@ -38,6 +70,14 @@ type Rollout struct {
 	// +optional
 	Override *Override `json:"override,omitempty"`
 }
+
+// Values of a Rollout's fields that are not the default.
+const (
+	StrategyMinimal   = "Minimal"
+	StrategyBlueGreen = "BlueGreen"
+	OnFailureRollback = "Rollback"
+	ApprovalManual    = "Manual"
+)
 
 // A MaintenanceWindow is a recurring time in which changes may start.
 type MaintenanceWindow struct {
@@ -60,7 +100,7 @@ type MaintenanceWindow struct {
 // An Override starts one change in spite of paused, windows and earlier
 // failures. It is good for one try, and does nothing for any other change.
 type Override struct {
-	// Change is the ID in status.pendingChange.
+	// Change is the ID in status.pendingChange, or the one that a blocked drain gives.
 	// +kubebuilder:validation:Pattern=`^[0-9a-f]{6}$`
 	Change string `json:"change"`
 

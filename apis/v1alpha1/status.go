@@ -88,7 +88,7 @@ type PendingChange struct {
 	// +optional
 	Fields []string `json:"fields,omitempty"`
 
-	// WaitingFor is why it has not started: a reason of the Progressing condition.
+	// WaitingFor is why it has not started, or cannot end: a reason of the Progressing condition.
 	// +optional
 	WaitingFor string `json:"waitingFor,omitempty"`
 

@@ -44,7 +44,7 @@ type Difference struct {
 // a field that the pool did not.
 func Diff(from Serving, to *resolved.Pool) Change {
 	var c Change
-	if from.Group != to.Identity.Group(to.Shape) {
+	if from.Group != to.Group {
 		c.reshape(from.Shape, to)
 	}
 	if from.Revision != to.Target.Revision {
@@ -52,6 +52,11 @@ func Diff(from Serving, to *resolved.Pool) Change {
 	}
 	if to.Shape.AMIType != mr.AMITypeCustom {
 		c.upgrade(from, to)
+	}
+	if from.Group != to.Group && to.Identity.Group(from.Shape) == to.Identity.Group(to.Shape) {
+		for i := range c.Fields {
+			c.Fields[i].Effect = Replace // The group is new for their sake alone.
+		}
 	}
 	for _, f := range Fields {
 		if from.Pool != nil && f.differs != nil && f.differs(from.Pool, to) {

@@ -17,16 +17,28 @@ type Disruption struct {
 	OverridesBudgets bool `json:"overridesBudgets"`
 }
 
-// Deletion is what deleting a pool's node group does.
+// Deletion is what deleting a pool's node group does without cluster access.
 var Deletion = Disruption{"EKS deletes the node group", true}
+
+// Removal returns what deleting a pool does to pods.
+func Removal(p *resolved.Pool) Disruption {
+	if p.Drain.ClusterAccess {
+		return Disruption{"every node is drained, and the node group deleted", false}
+	}
+	return Deletion
+}
 
 // Disrupts returns what a roll or a replacement to a pool does to pods.
 func Disrupts(effect Effect, to *resolved.Pool) []Disruption {
-	override := to.Target.Gate.Override
+	forced := to.Target.Gate.Override != nil && to.Target.Gate.Override.Force
 	switch {
-	case effect == Replace:
+	case effect == Replace && !to.Drain.ClusterAccess:
 		return []Disruption{{"EKS deletes the old node group", true}}
-	case effect == Roll && override != nil && override.Force:
+	case effect == Replace && forced:
+		return []Disruption{{"rollout.override forces the replacement", true}}
+	case effect == Replace:
+		return []Disruption{{"the old node group is drained", false}}
+	case effect == Roll && forced:
 		return []Disruption{{"rollout.override forces the roll", true}}
 	case effect == Roll:
 		return []Disruption{{"EKS drains every node", false}}
@@ -39,16 +51,20 @@ func Disrupts(effect Effect, to *resolved.Pool) []Disruption {
 // for no window and no pause. nodes is how many there may be.
 func DisruptsInPlace(from, to *resolved.Pool, nodes int32) []Disruption {
 	var all []Disruption
+	overrides, shrinks := !to.Drain.ClusterAccess || to.Target.Gate.ForceEdit, "size.max drains and ends up to %d of %d nodes"
+	if overrides {
+		shrinks = "size.max ends up to %d of %d nodes at once"
+	}
 	// A lower max counts the new instance types, so it does not reach a group of others.
 	if to.Scaling.Max < nodes && set(from.Shape.InstanceTypes) == set(to.Shape.InstanceTypes) {
-		all = append(all, Disruption{fmt.Sprintf("size.max ends up to %d of %d nodes at once", nodes-to.Scaling.Max, nodes), true})
+		all = append(all, Disruption{fmt.Sprintf(shrinks, nodes-to.Scaling.Max, nodes), overrides})
 	}
-	if from.Identity.Group(from.Shape) != to.Identity.Group(to.Shape) {
+	if from.Group != to.Group {
 		return all // An outgoing group keeps its taints.
 	}
 	for _, taint := range to.Target.Taints {
 		if taint.Effect == string(corev1.TaintEffectNoExecute) && !slices.Contains(from.Target.Taints, taint) {
-			all = append(all, Disruption{fmt.Sprintf("the NoExecute taint %q removes the pods that do not tolerate it", taint.Key), true})
+			all = append(all, Disruption{fmt.Sprintf("the NoExecute taint %q removes the pods that do not tolerate it", taint.Key), overrides})
 		}
 	}
 	return all

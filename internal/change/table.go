@@ -30,7 +30,7 @@ var Fields = []*Field{
 		differs: in(func(p *resolved.Pool) any { return p.Scaling.Min }),
 	},
 	{
-		Path: "size.max", Effect: InPlace, Notes: "The same.",
+		Path: "size.max", Effect: InPlace, Notes: "The same. With cluster access, the nodes that go are drained first.",
 		differs: in(func(p *resolved.Pool) any { return p.Scaling.Max }),
 	},
 	{
@@ -167,9 +167,33 @@ var Fields = []*Field{
 		}),
 	},
 	{
-		Path: "rollout.strategy", Effect: InPlace,
+		Path: "rollout.strategy", Effect: InPlace, Notes: "Under BlueGreen, every edit that rolls replaces instead.",
 		fill:    func(s, d *api.Settings) { s.Rollout.Strategy = cmp.Or(s.Rollout.Strategy, d.Rollout.Strategy) },
 		differs: in(func(p *resolved.Pool) any { return p.Target.Pace.Minimal }),
+	},
+	{
+		Path: "rollout.soak", Effect: Control, Notes: "It also applies to a soak that has begun.",
+		fill:    func(s, d *api.Settings) { s.Rollout.Soak = cmp.Or(s.Rollout.Soak, d.Rollout.Soak) },
+		differs: in(func(p *resolved.Pool) any { return p.Target.Gate.Soak }),
+	},
+	{
+		Path: "rollout.deadline", Effect: Control, Notes: "It needs cluster access.",
+		fill:    func(s, d *api.Settings) { s.Rollout.Deadline = cmp.Or(s.Rollout.Deadline, d.Rollout.Deadline) },
+		differs: in(func(p *resolved.Pool) any { return p.Drain.Deadline }),
+	},
+	{
+		Path: "rollout.onFailure", Effect: Control, Notes: "Rollback also undoes a change that has already failed. With cluster access it makes an edit of the version or release replace, unless the strategy is Minimal.",
+		fill:    func(s, d *api.Settings) { s.Rollout.OnFailure = cmp.Or(s.Rollout.OnFailure, d.Rollout.OnFailure) },
+		differs: in(func(p *resolved.Pool) any { return p.Target.Gate.Rollback }),
+	},
+	{
+		Path: "rollout.approval", Effect: Control, Notes: "Automatic lets a waiting replacement end.",
+		fill:    func(s, d *api.Settings) { s.Rollout.Approval = cmp.Or(s.Rollout.Approval, d.Rollout.Approval) },
+		differs: in(func(p *resolved.Pool) any { return p.Sources.Merged.Rollout.Approval == api.ApprovalManual }),
+	},
+	{
+		Path: "rollout.approved", Effect: Control, Notes: "If it is the pending change, the old group is deleted.",
+		differs: in(func(p *resolved.Pool) any { return p.Sources.Own.Rollout.Approved }),
 	},
 	{
 		Path: "rollout.paused", Effect: Control, Notes: "Removing it can let a waiting change start.",
@@ -193,7 +217,7 @@ var Fields = []*Field{
 	{
 		Path: "rollout.override", Effect: Nothing,
 		Notes:   "Unless `change` is the pending change: that starts, again for each `attempt`, and with `force` if set.",
-		differs: in(func(p *resolved.Pool) any { return p.Target.Gate.Override }),
+		differs: in(func(p *resolved.Pool) any { return [2]any{p.Target.Gate.Override, p.Target.Gate.ForceEdit} }),
 	},
 	{
 		Path: "revisionHistoryLimit", Effect: Control, Notes: "Lowering it deletes old versions and their objects.",
@@ -262,6 +286,10 @@ var Fields = []*Field{
 	{
 		Path: "class.providerConfigRef", Effect: Control, Notes: "`name`.",
 		differs: in(func(p *resolved.Pool) any { return p.ProviderConfig }),
+	},
+	{
+		Path: "class.clusterAccess", Effect: Control, Notes: "`source`, and the `namespace`, `name` and `key` of `secretRef`. Without it, EKS overrides disruption budgets when it deletes or shrinks a group.",
+		differs: in(func(p *resolved.Pool) any { return p.Sources.Class.Spec.ClusterAccess }),
 	},
 	{
 		Path: "class.nodeRoleArn", Effect: Replace, Notes: "Its account is immutable.",

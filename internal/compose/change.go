@@ -19,7 +19,7 @@ type pending struct {
 
 // pendingChange returns nil if no node is to be replaced.
 func (c *composer) pendingChange() *pending {
-	current := c.observed.currentGroup(c.groupName)
+	current := c.observed.currentGroup(c.pool.Group)
 	if current == nil {
 		return nil
 	}

@@ -83,7 +83,8 @@ func compose(req Request, render Renderer) (Result, error) {
 	if req.Recovered {
 		return hold(req, "taking back the resources that Crossplane had lost track of"), nil
 	}
-	c := &composer{pool: p, groupName: p.Identity.Group(p.Shape), observed: req.Observed, render: render, warnings: warnings}
+	c := &composer{pool: p, observed: req.Observed, render: render, warnings: warnings}
+	p.Target.Gate.Held = !req.Offline && c.groupInDoubt()
 	revision, err := c.desiredRevision()
 	if err != nil {
 		return Result{}, err
@@ -108,10 +109,8 @@ func compose(req Request, render Renderer) (Result, error) {
 
 // A composer holds what every step of one composition needs.
 type composer struct {
-	pool *pool.Resolved
-	// groupName is that of the group which the spec describes.
-	groupName string
-	observed  Resources
-	render    Renderer
-	warnings  []string
+	pool     *pool.Resolved
+	observed Resources
+	render   Renderer
+	warnings []string
 }

@@ -12,12 +12,13 @@ import (
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/naming"
+	"github.com/crossplane-contrib/nodepool/internal/pool"
 )
 
 // groups returns the group that the spec describes, and every other until EKS no
 // longer has it.
 func (c *composer) groups(fromClass bool, class *api.NodePoolClass) []*mr.NodeGroup {
-	name, target := c.groupName, c.pool.Target
+	name, target := c.pool.Group, c.pool.Target
 	if fromClass {
 		target.Gate.FromClass = true
 		target.Gate.ClassChange = classEdit(class) + naming.Hash(6, c.pool.Machine.ImageID, target.KubernetesVersion, target.Release)
@@ -38,11 +39,29 @@ func (c *composer) groups(fromClass bool, class *api.NodePoolClass) []*mr.NodeGr
 	return groups
 }
 
+// groupInDoubt reports whether another group may be the one to want, once the provider
+// has said what each runs. No change may start until then.
+func (c *composer) groupInDoubt() bool {
+	p, t := c.pool, c.observed.Template
+	twins := p.BlueGreen || pool.KeepsWayBack(p)
+	if t == nil || t.Status.ObservedGeneration == 0 {
+		return twins
+	}
+	var unseen bool
+	for _, reported := range t.Status.AtProvider.NodeGroups {
+		if name := p.Identity.Group(reported.GroupShape); name == p.Identity.Group(p.Shape) && !leaving(reported.State) {
+			g := c.observed.group(reported.Name)
+			twins, unseen = twins || reported.Name != name, unseen || g == nil || g.Status.ObservedGeneration == 0
+		}
+	}
+	return twins && unseen
+}
+
 // classEdit identifies what a class asks of nodes. Pausing or pacing it, or changing
 // its policy, asks for nothing else.
 func classEdit(class *api.NodePoolClass) string {
 	spec := class.Spec
-	spec.Rollout, spec.Policy, spec.ProviderConfigRef = api.ClassRollout{}, api.Policy{}, api.ProviderConfigRef{}
+	spec.Rollout, spec.Policy, spec.ProviderConfigRef, spec.ClusterAccess = api.ClassRollout{}, api.Policy{}, api.ProviderConfigRef{}, nil
 	d := &spec.Defaults
 	d.Rollout, d.DeletionPolicy, d.RevisionHistoryLimit = api.Rollout{RestartedAt: d.Rollout.RestartedAt}, "", nil
 	text, _ := json.Marshal(spec) //nolint:errchkjson // It was read from JSON.
@@ -93,7 +112,7 @@ func (c *composer) group(name string, shape mr.GroupShape, target *mr.Target) *m
 	g := &mr.NodeGroup{
 		TypeMeta:   managedType(mr.NodeGroupKind),
 		ObjectMeta: c.metadata(identity.Name+"-"+strings.TrimPrefix(name, identity.GroupPrefix()), name),
-		Spec:       mr.NodeGroupSpec{ForProvider: mr.NodeGroupParameters{GroupShape: shape, Scaling: c.pool.Scaling, Target: target}},
+		Spec:       mr.NodeGroupSpec{ForProvider: mr.NodeGroupParameters{GroupShape: shape, Scaling: c.pool.Scaling, Drain: c.pool.Drain, Target: target}},
 	}
 	g.Spec.ResourceSpec = c.spec(c.observed.disposable(g))
 	return g

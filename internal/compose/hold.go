@@ -76,7 +76,7 @@ func reverted(req Request) *pool.Resolved {
 	if err != nil {
 		return nil
 	}
-	g := req.Observed.group(p.Identity.Group(p.Shape))
+	g := req.Observed.group(p.Group)
 	if !alive(g) || !ready(g) || !rollout.Reaches(rollout.StateOf(g).LastGood, &p.Target) {
 		return nil
 	}
@@ -96,7 +96,7 @@ func retarget(groups []*mr.NodeGroup, back *pool.Resolved, observed Resources) b
 	if last == nil {
 		return false
 	}
-	target, name := last.Spec.ForProvider.Target, back.Identity.Group(back.Shape)
+	target, name := last.Spec.ForProvider.Target, back.Group
 	if meta.GetExternalName(last) != name {
 		target = back.Target.DeepCopy() // The successor's taints were never meant for this group.
 		target.Pace.MaxUnavailable = min(target.Pace.MaxUnavailable, observed.group(name).Spec.ForProvider.Scaling.Max)

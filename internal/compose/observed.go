@@ -89,7 +89,7 @@ func (r Resources) currentGroup(name string) *mr.NodeGroup {
 	own := r.group(name)
 	outgoing := find(r.Groups, func(g *mr.NodeGroup) bool { return meta.GetExternalName(g) != name && ready(g) })
 	switch {
-	case outgoing != nil && (own == nil || !ready(own) || rollout.Replacing(rollout.StateOf(own))):
+	case outgoing != nil && (own == nil || !ready(own) || rollout.Follows(rollout.StateOf(own))):
 		return outgoing
 	case alive(own):
 		return own
@@ -100,7 +100,10 @@ func (r Resources) currentGroup(name string) *mr.NodeGroup {
 
 func runningGroup(g *mr.NodeGroup) pool.RunningGroup {
 	at := g.Status.AtProvider
-	return pool.RunningGroup{Name: meta.GetExternalName(g), AMIType: g.Spec.ForProvider.AMIType, KubernetesVersion: at.KubernetesVersion, Release: at.Release}
+	return pool.RunningGroup{
+		Name: meta.GetExternalName(g), Shape: g.Spec.ForProvider.GroupShape, AMIType: g.Spec.ForProvider.AMIType,
+		Revision: at.Revision, KubernetesVersion: at.KubernetesVersion, Release: at.Release, Change: rollout.Begun(rollout.StateOf(g)),
+	}
 }
 
 // movingTo returns the revision that nodes are moving to, where that is known, and
@@ -108,13 +111,18 @@ func runningGroup(g *mr.NodeGroup) pool.RunningGroup {
 func (r Resources) movingTo() (revision string, moving bool) {
 	for _, g := range r.Groups {
 		switch s := rollout.StateOf(g); {
-		case s.Phase == mr.PhaseRolling:
+		case s.Phase == mr.PhaseRolling || (s.Phase == mr.PhaseVerifying && s.Predecessor == ""):
 			return s.Attempts.Revision, true
 		case rollout.Replacing(s):
 			revision, moving = cmp.Or(s.LastGood.Revision, s.Attempts.Revision), true
 		}
 	}
 	return revision, moving
+}
+
+// byAge goes by EKS, since a rebuilt control plane makes resources in another order.
+func byAge(a, b *mr.NodeGroup) int {
+	return a.Status.AtProvider.Created.Compare(b.Status.AtProvider.Created.Time)
 }
 
 // running returns what the fields that keep what runs should keep.
@@ -141,7 +149,10 @@ func (r Resources) running() pool.Running {
 	} else if moving {
 		keepUsed(mr.UseRunningUpdate)
 	}
-	for _, g := range r.Groups {
+	for _, g := range slices.SortedStableFunc(slices.Values(r.Groups), byAge) {
+		if hasTarget(g) {
+			running.Named = append(running.Named, runningGroup(g))
+		}
 		at := g.Status.AtProvider
 		if !alive(g) || at.State == mr.StateCreateFailed {
 			continue
@@ -151,6 +162,13 @@ func (r Resources) running() pool.Running {
 			keep(v.ImageID, v.Fingerprint)
 		}
 	}
+	var reported []pool.RunningGroup
+	for _, g := range r.reported().NodeGroups {
+		if !leaving(g.State) {
+			reported = append(reported, pool.RunningGroup{Name: g.Name, Shape: g.GroupShape})
+		}
+	}
+	running.Named = append(reported, running.Named...)
 	if asked := r.asked(); asked != nil {
 		keep(asked.ImageID, asked.Fingerprint)
 	}

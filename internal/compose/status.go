@@ -31,8 +31,8 @@ func (c *composer) status(change *pending, desired revision) api.NodePoolStatus 
 			s.PendingChange.WaitingFor = string(progress.Reason)
 		}
 	}
-	c.observed.report(&s, c.groupName)
-	if own := c.observed.group(c.groupName); s.Nodes != nil && own != nil && c.knowsTarget(own) {
+	c.observed.report(&s, c.pool.Group)
+	if own := c.observed.group(c.pool.Group); s.Nodes != nil && own != nil && c.knowsTarget(own) {
 		s.Nodes.Updated = own.Status.AtProvider.UpdatedNodes
 	}
 	return s
@@ -79,7 +79,7 @@ func (c *composer) knowsTarget(g *mr.NodeGroup) bool {
 // progress returns the provider's word on the spec as it is now. Until it has
 // given one, the pool is not settled, whatever was said of an earlier spec.
 func (c *composer) progress(desired revision) mr.Progress {
-	own := c.observed.group(c.groupName)
+	own := c.observed.group(c.pool.Group)
 	switch reason, _ := superseded(c.observed); {
 	case reason != "":
 		return mr.Progress{Reason: reason}
@@ -115,7 +115,7 @@ func (c *composer) progress(desired revision) mr.Progress {
 // spec's. Crossplane shows no NodeGroup that it has begun to delete, and the
 // template may not have seen the successor yet, so a count would not tell.
 func (c *composer) reportsOutgoing() bool {
-	return slices.ContainsFunc(c.observed.reported().NodeGroups, func(g mr.GroupSummary) bool { return g.Name != c.groupName })
+	return slices.ContainsFunc(c.observed.reported().NodeGroups, func(g mr.GroupSummary) bool { return g.Name != c.pool.Group })
 }
 
 // given reports whether a group and the template have all of the spec, and not

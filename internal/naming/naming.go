@@ -11,6 +11,7 @@ import (
 	"encoding/hex"
 	"path"
 	"regexp"
+	"strconv"
 	"strings"
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
@@ -126,6 +127,22 @@ func (p Identity) GroupPrefix() string {
 // Group returns the name of the pool's node group of one shape.
 func (p Identity) Group(shape mr.GroupShape) string {
 	return p.GroupPrefix() + shapeKey(shape)
+}
+
+// Twin returns the name of a group that takes the place of another of its shape. The
+// words tell it from others.
+func (p Identity) Twin(shape mr.GroupShape, words ...string) string {
+	return p.GroupPrefix() + Hash(8, append([]string{shapeKey(shape)}, words...)...)
+}
+
+// Edit returns the ID by which an override forces the edits in place that evict pods.
+// It is not the change's own, so that force for a roll never reaches a later shrink.
+func Edit(change string, maxSize int32, taints []api.Taint) string {
+	words := []string{change, strconv.Itoa(int(maxSize))}
+	for _, t := range taints {
+		words = append(words, t.Key, t.Value, t.Effect)
+	}
+	return Hash(6, words...)
 }
 
 // Hash returns the first hex digits of a digest of some words.

@@ -21,11 +21,26 @@ const (
 	TagKeys = TagPrefix + "keys"
 	// TagAttempt records, on a node group, the override that was last used.
 	TagAttempt = TagPrefix + "attempt"
+	// TagLastGood holds, on a node group, what it ran before a roll that has yet to prove good.
+	TagLastGood = TagPrefix + "last-good"
+	// TagHalted holds, on the node group that serves, a change that is not to be tried again unasked.
+	TagHalted = TagPrefix + "halted"
 	// TagManager holds, on a node group, the term of the control plane that manages it.
 	TagManager = TagPrefix + "manager"
 	// TagClass names a node group's class, which lists the group if it is left behind.
 	TagClass = TagPrefix + "class"
 )
+
+// Labels that every Node of a pool has. Kubelet can set them, so nothing trusts them.
+const (
+	LabelNamespace = TagNamespace
+	LabelPool      = TagPool
+)
+
+// Labels returns the labels that name the pool on its Nodes.
+func (p Identity) Labels() map[string]string {
+	return map[string]string{LabelNamespace: p.Namespace, LabelPool: p.Name}
+}
 
 // Tags returns the user's tags with those that mark the pool as their owner.
 func (p Identity) Tags(user map[string]string) map[string]string {

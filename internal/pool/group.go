@@ -6,7 +6,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
@@ -19,7 +21,10 @@ import (
 // NamespacePlaceholder stands for the pool's namespace in a class's node role.
 const NamespacePlaceholder = "{namespace}"
 
-const defaultMaxConcurrent = 3
+const (
+	defaultMaxConcurrent = 3
+	maxDuration          = 720 * time.Hour
+)
 
 // shape returns all of the shape but its AMI type, which the image gives.
 func (r *resolver) shape() mr.GroupShape {
@@ -91,7 +96,7 @@ func (r *resolver) target() mr.Target {
 }
 
 func (r *resolver) updateConfig() mr.Pace {
-	config := mr.Pace{Minimal: r.spec.Rollout.Strategy == "Minimal"}
+	config := mr.Pace{Minimal: r.spec.Rollout.Strategy == api.StrategyMinimal}
 	value := ptr.Deref(r.spec.Rollout.MaxUnavailable, intstr.FromInt32(1))
 	digits, percent := strings.CutSuffix(value.String(), "%")
 	n, err := strconv.ParseInt(digits, 10, 32)
@@ -114,19 +119,37 @@ func (r *resolver) checkWindows(parent string, windows []api.MaintenanceWindow) 
 	}
 }
 
-func (r *resolver) gate(p *Resolved) mr.Gate {
+// duration returns zero for a field that is left out.
+func (r *resolver) duration(field, text string, least time.Duration) metav1.Duration {
+	if text == "" {
+		return metav1.Duration{}
+	}
+	d, err := time.ParseDuration(text)
+	if err != nil || d < least || d > maxDuration {
+		r.faults.Add(field, "%s is out of range: use %s to 720h", text, least)
+	}
+	return metav1.Duration{Duration: d}
+}
+
+// gate names a change by the group of its shape, so that the strategy is no part of it.
+func (r *resolver) gate(p *Resolved, soak metav1.Duration) mr.Gate {
 	rollout := r.spec.Rollout
 	gate := mr.Gate{
 		Change:             naming.Hash(6, p.Identity.Group(p.Shape), p.Target.Revision, p.Target.KubernetesVersion, p.Target.Release),
 		Paused:             ptr.Deref(rollout.Paused, false),
 		MaintenanceWindows: rollout.MaintenanceWindows,
 		MaxConcurrent:      cmp.Or(r.class.Rollout.MaxConcurrent, defaultMaxConcurrent),
+		Soak:               soak,
+		Rollback:           rollout.OnFailure == api.OnFailureRollback,
 	}
+	gate.NeedsApproval = rollout.Approval == api.ApprovalManual && rollout.Approved != gate.Change
 	if len(gate.MaintenanceWindows) == 0 {
 		gate.MaintenanceWindows = r.class.Rollout.MaintenanceWindows
 	}
 	if o := rollout.Override; o != nil && o.Change == gate.Change {
 		gate.Override = &api.Override{Change: o.Change, Attempt: cmp.Or(o.Attempt, 1), Force: o.Force}
+	} else if o != nil && o.Force {
+		gate.ForceEdit = o.Change == naming.Edit(gate.Change, p.Scaling.Max, p.Target.Taints)
 	}
 	return gate
 }

@@ -146,12 +146,16 @@ func (r *resolver) resolveEKSImage(p *Resolved) {
 	}
 	p.Shape.AMIType = image.Type
 
-	own, other := r.runningGroups(p.Identity.Group(p.Shape))
+	own, other := r.runningGroups(p)
 	r.resolveVersion(p, image, own, other)
 
 	// A replacement keeps its predecessor's release where it can.
 	var kept string
-	if g := cmp.Or(own, other); g.AMIType == image.Type && g.KubernetesVersion == p.KubernetesVersion {
+	g := own
+	if own.Name == "" {
+		g = other
+	}
+	if g.AMIType == image.Type && g.KubernetesVersion == p.KubernetesVersion {
 		kept = g.Release
 	}
 	// The class's status may trail what EKS chose, and Latest never goes back.
@@ -170,13 +174,17 @@ func (r *resolver) resolveEKSImage(p *Resolved) {
 	p.Boot.Release = cmp.Or(p.Target.Release, kept, p.LatestRelease)
 }
 
-// runningGroups returns the running group of a name, and one of another name.
-func (r *resolver) runningGroups(name string) (own, other RunningGroup) {
+// runningGroups returns the running group that is taken for the pool's own, and another.
+func (r *resolver) runningGroups(p *Resolved) (own, other RunningGroup) {
+	var name string
+	if same := ofShape(r.Running.Groups, p); r.nth < len(same) {
+		name = same[r.nth].Name
+	}
 	for _, g := range r.Running.Groups {
 		if g.Name == name {
 			own = g
-		} else {
-			other = cmp.Or(other, g)
+		} else if other.Name == "" {
+			other = g
 		}
 	}
 	return own, other

@@ -3,6 +3,7 @@
 package pool
 
 import (
+	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/ami"
 	"github.com/crossplane-contrib/nodepool/internal/pool/resolved"
@@ -22,8 +23,11 @@ type Inputs struct {
 // Running is what a pool runs now, for the fields whose absence means "keep
 // it". It is empty for a new pool.
 type Running struct {
-	// Groups are its node groups in EKS: two during a replacement.
+	// Groups are its node groups in EKS, oldest first: two during a replacement.
 	Groups []RunningGroup
+	// Named are groups of which only name and shape are known: those that the template
+	// reports, and then the one that was last asked for.
+	Named []RunningGroup
 	// Images are the AMIs of its revisions, the one most worth keeping first.
 	Images []RunningImage
 }
@@ -36,10 +40,17 @@ type RunningImage struct {
 
 // A RunningGroup is a node group that exists.
 type RunningGroup struct {
-	Name              string
-	AMIType           string
+	Name string
+	// Shape may be left out for a group that has the name of its shape.
+	Shape   mr.GroupShape
+	AMIType string
+
+	// Revision is empty if it is not known. The group then counts as having any.
+	Revision          string
 	KubernetesVersion string
 	Release           string
+	// Change is one that has begun to roll its nodes, and has not succeeded.
+	Change string
 }
 
 // The kinds that content comes from.

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"net/netip"
 	"slices"
+	"time"
 
 	"k8s.io/utils/ptr"
 
+	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/change"
 	"github.com/crossplane-contrib/nodepool/internal/naming"
@@ -34,7 +36,9 @@ type resolver struct {
 	class *api.NodePoolClassSpec
 	facts *api.NodePoolClassStatus
 	// spec is the pool's, with the class's defaults filled in.
-	spec   api.NodePoolSpec
+	spec api.NodePoolSpec
+	// nth says which of the running groups of the pool's shape is taken for its own.
+	nth    int
 	faults Faults
 }
 
@@ -43,7 +47,13 @@ func Resolve(in Inputs) (*Resolved, error) {
 	if err := checkClass(in); err != nil {
 		return nil, err
 	}
-	r := &resolver{Inputs: in, class: &in.Class.Spec, facts: &in.Class.Status, spec: in.Pool.Spec}
+	return chooseGroup(in)
+}
+
+// resolveFor resolves a pool for one of the groups of its shape. Even with an error, the
+// result has the pool's identity and shape.
+func resolveFor(in Inputs, nth int) (*Resolved, error) {
+	r := &resolver{Inputs: in, class: &in.Class.Spec, facts: &in.Class.Status, spec: in.Pool.Spec, nth: nth}
 	r.spec.Settings = withDefaults(in.Pool.Spec.Settings, r.class.Defaults)
 	r.spec.InstanceTypes = unique(r.spec.InstanceTypes) // A repeat would rename the group, and EKS refuses one.
 	if !in.IgnorePolicy {
@@ -59,6 +69,8 @@ func Resolve(in Inputs) (*Resolved, error) {
 		ProviderConfig: cmp.Or(r.class.ProviderConfigRef.Name, api.DefaultName),
 		HistoryLimit:   ptr.Deref(r.spec.RevisionHistoryLimit, defaultHistoryLimit),
 		Orphan:         r.spec.DeletionPolicy == api.DeletionPolicyOrphan,
+		BlueGreen:      r.spec.Rollout.Strategy == api.StrategyBlueGreen,
+		Drain:          mr.Drain{ClusterAccess: r.class.ClusterAccess != nil, Deadline: r.duration("spec.rollout.deadline", r.spec.Rollout.Deadline, time.Second)},
 		RestartedAt:    r.spec.Rollout.RestartedAt,
 		Sources:        resolved.Sources{Own: &in.Pool.Spec.Settings, Merged: &r.spec.Settings, Class: in.Class},
 	}
@@ -66,13 +78,14 @@ func Resolve(in Inputs) (*Resolved, error) {
 	p.Shape, p.Scaling, p.Target = r.shape(), r.scaling(), r.target()
 	r.resolveMachine(p, r.resolveImage(p))
 	r.resolveBoot(p)
+	soak := r.duration("spec.rollout.soak", r.spec.Rollout.Soak, 0)
 	if err := r.faults.Err(); err != nil {
-		return nil, err
+		return p, err
 	}
 
 	p.Target.Revision, p.Fingerprint = change.Digest(p)
 	p.Boot.Revision = p.Target.Revision
-	p.Target.Gate = r.gate(p)
+	p.Target.Gate = r.gate(p, soak)
 	return p, nil
 }
 

@@ -176,3 +176,20 @@ func remedy(code string) string {
 		return "The platform team can fix it, in AWS or in the class, unless the message names a field of the pool."
 	}
 }
+
+// Follows reports whether a group has not yet taken the place of one that serves.
+func Follows(s State) bool {
+	return Replacing(s) || (s.Predecessor != "" && s.LastFailure != nil && s.LastFailure.Halt != nil)
+}
+
+// Begun returns the change that has begun to roll a group's nodes, and has not succeeded.
+func Begun(s State) string {
+	switch f := s.LastFailure; {
+	case s.Phase == mr.PhaseRolling || (s.Phase == mr.PhaseVerifying && s.Predecessor == ""):
+		return s.Attempts.Change
+	case f != nil && f.Reason == api.ReasonRolloutFailed && (f.Halt == nil || s.Phase == mr.PhaseRollingBack):
+		return f.Change
+	default:
+		return ""
+	}
+}

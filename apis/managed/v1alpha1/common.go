@@ -14,6 +14,17 @@ const (
 	LabelClass = "nodepool.crossplane.io/class"
 )
 
+// AnnotationDeletion, on a LaunchTemplate, ends a deletion of its pool that waits for a drain.
+const AnnotationDeletion = "nodepool.crossplane.io/deletion"
+
+// The values of AnnotationDeletion.
+const (
+	// DeletionForce deletes the nodes with their pods.
+	DeletionForce = "Force"
+	// DeletionCancel uncordons the nodes, and leaves the pool in AWS.
+	DeletionCancel = "Cancel"
+)
+
 // ResourceSpec is what the spec of every managed resource has.
 type ResourceSpec struct {
 	// Pool is the pool, in this namespace, that the resource belongs to.

@@ -226,7 +226,7 @@ func (o *LaunchTemplateObservation) InUse(revision string) bool {
 }
 
 // A Use is a reason to keep a version.
-// +kubebuilder:validation:Enum=Desired;NodeGroup;RunningUpdate;FailedUpdate;AutoScalingGroup;Instances;NotOurs
+// +kubebuilder:validation:Enum=Desired;NodeGroup;RunningUpdate;FailedUpdate;AutoScalingGroup;Instances;LastGood;NotOurs
 type Use string
 
 // The reasons to keep a version.
@@ -237,6 +237,7 @@ const (
 	UseFailedUpdate     Use = "FailedUpdate"
 	UseAutoScalingGroup Use = "AutoScalingGroup"
 	UseInstances        Use = "Instances"
+	UseLastGood         Use = "LastGood"
 	UseNotOurs          Use = "NotOurs"
 )
 

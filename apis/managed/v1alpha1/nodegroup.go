@@ -51,6 +51,10 @@ type NodeGroupParameters struct {
 	// Scaling bounds the group.
 	Scaling Scaling `json:"scaling"`
 
+	// Drain says how pods leave its nodes.
+	// +optional
+	Drain Drain `json:"drain,omitzero"`
+
 	// Target is what the nodes should be. A group without one is outgoing: it is
 	// never created, and only its bounds are kept, until its successor serves.
 	// +optional
@@ -93,6 +97,19 @@ type Scaling struct {
 	Initial int32 `json:"initial"`
 }
 
+// Drain says how pods leave a group's nodes.
+type Drain struct {
+	// ClusterAccess is true if the class had cluster access when this was composed.
+	// No node is then removed while the class is missing.
+	// +optional
+	ClusterAccess bool `json:"clusterAccess,omitempty"`
+
+	// Deadline is how long new nodes may take to be healthy, and each batch to drain.
+	// The default is an hour.
+	// +optional
+	Deadline metav1.Duration `json:"deadline,omitzero"`
+}
+
 // A Target is what a group's nodes should be, and how to get there.
 type Target struct {
 	// Revision is the revision of the pool's template to launch.
@@ -127,7 +144,7 @@ type Target struct {
 	// Pace is how fast EKS replaces nodes.
 	Pace Pace `json:"pace"`
 
-	// Gate says when a roll or a replacement may start.
+	// Gate says when a roll or a replacement may start, and how it ends.
 	Gate Gate `json:"gate"`
 }
 
@@ -146,7 +163,7 @@ type Pace struct {
 	Minimal bool `json:"minimal,omitempty"`
 }
 
-// A Gate says when a roll or a replacement may start.
+// A Gate says when a roll or a replacement may start, and how it ends.
 type Gate struct {
 	// Change identifies the target, for an override.
 	Change string `json:"change"`
@@ -166,7 +183,7 @@ type Gate struct {
 	// +optional
 	Held bool `json:"held,omitempty"`
 
-	// Paused keeps it from starting, and keeps an outgoing group from being deleted.
+	// Paused keeps it from starting, and keeps an outgoing group from being drained or deleted.
 	// +optional
 	Paused bool `json:"paused,omitempty"`
 
@@ -181,6 +198,22 @@ type Gate struct {
 	// Override is the pool's, if it names this change.
 	// +optional
 	Override *api.Override `json:"override,omitempty"`
+
+	// ForceEdit lets a lower max, or a NoExecute taint, apply without a drain.
+	// +optional
+	ForceEdit bool `json:"forceEdit,omitempty"`
+
+	// Soak is how long the outgoing group is kept once it is drained.
+	// +optional
+	Soak metav1.Duration `json:"soak,omitzero"`
+
+	// NeedsApproval keeps the outgoing group after that.
+	// +optional
+	NeedsApproval bool `json:"needsApproval,omitempty"`
+
+	// Rollback returns to the last good target if the change fails.
+	// +optional
+	Rollback bool `json:"rollback,omitempty"`
 }
 
 // NodeGroupStatus is the observed state of a NodeGroup.
@@ -209,6 +242,10 @@ type NodeGroupObservation struct {
 	// +optional
 	ARN string `json:"arn,omitempty"`
 
+	// Created is when EKS created it.
+	// +optional
+	Created metav1.Time `json:"created,omitzero"`
+
 	// State is EKS's, such as ACTIVE.
 	// +optional
 	State string `json:"state,omitempty"`
@@ -236,6 +273,10 @@ type NodeGroupObservation struct {
 	// DesiredSize is the size that its Auto Scaling group aims for.
 	// +optional
 	DesiredSize int32 `json:"desiredSize,omitempty"`
+
+	// ReachedMin is the least size that the spec asked for when the group last had it.
+	// +optional
+	ReachedMin *int32 `json:"reachedMin,omitempty"`
 
 	// Nodes counts its instances by revision.
 	// +listType=atomic

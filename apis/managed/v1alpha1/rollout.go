@@ -22,18 +22,26 @@ const (
 	PhaseRolling Phase = "Rolling"
 	// PhaseProvisioning is a group that is coming up beside the one that it replaces.
 	PhaseProvisioning Phase = "Provisioning"
+	// PhaseVerifying is a group whose new Nodes have yet to be healthy.
+	PhaseVerifying Phase = "Verifying"
+	// PhaseDraining is a group to which pods move from the one that it replaces.
+	PhaseDraining Phase = "Draining"
+	// PhaseSoaking is a group that serves, while the one that it replaces is kept.
+	PhaseSoaking Phase = "Soaking"
 	// PhaseRetiring is a group that serves, while the one that it replaces is deleted.
 	PhaseRetiring Phase = "Retiring"
 	// PhaseDeleting is a group that EKS is deleting.
 	PhaseDeleting Phase = "Deleting"
+	// PhaseRollingBack is a group whose failed change is being undone.
+	PhaseRollingBack Phase = "RollingBack"
 	// PhaseFailed is a group that gets no further without a person.
 	PhaseFailed Phase = "Failed"
 )
 
 // RolloutState is all that the provider remembers of a group's rollout.
 type RolloutState struct {
-	// Phase is where the group is: Creating, Settled, Waiting, Rolling,
-	// Provisioning, Retiring, Deleting or Failed.
+	// Phase is where the group is: Creating, Settled, Waiting, Rolling, Provisioning,
+	// Verifying, Draining, Soaking, Retiring, Deleting, RollingBack or Failed.
 	// +optional
 	Phase Phase `json:"phase,omitempty"`
 
@@ -44,6 +52,22 @@ type RolloutState struct {
 	// Overdue is true once it has been there for longer than the phase may take.
 	// +optional
 	Overdue bool `json:"overdue,omitempty"`
+
+	// Due is when the phase should have ended, where a deadline or a soak says so.
+	// +optional
+	Due metav1.Time `json:"due,omitzero"`
+
+	// Predecessor is the group whose place it is taking, or has failed to take.
+	// +optional
+	Predecessor string `json:"predecessor,omitempty"`
+
+	// Health is that of its Nodes, while a change depends on it.
+	// +optional
+	Health Health `json:"health,omitzero"`
+
+	// Drain is how far a drain is, of its own Nodes or its predecessor's.
+	// +optional
+	Drain DrainState `json:"drain,omitzero"`
 
 	// Change is the change that has not finished, if nodes are to be replaced.
 	// +optional
@@ -65,6 +89,38 @@ type RolloutState struct {
 	// Attempts are the tries at the change that was last started.
 	// +optional
 	Attempts Attempts `json:"attempts,omitzero"`
+}
+
+// Health is what was last found of a group's Nodes.
+type Health struct {
+	// Status is True, False, or Unknown while the cluster cannot be reached.
+	Status metav1.ConditionStatus `json:"status"`
+
+	// Since is when that was first found.
+	Since metav1.Time `json:"since"`
+}
+
+// DrainState is how far a drain is. Its batches are noted on the Nodes.
+type DrainState struct {
+	// WaitingFor says what keeps it from ending.
+	// +optional
+	WaitingFor string `json:"waitingFor,omitempty"`
+
+	// Since is when the deadline of the present batch began.
+	// +optional
+	Since metav1.Time `json:"since,omitzero"`
+
+	// Unreachable is true while the cluster cannot be read.
+	// +optional
+	Unreachable bool `json:"unreachable,omitempty"`
+
+	// Overdue is true once the batch has passed its deadline.
+	// +optional
+	Overdue bool `json:"overdue,omitempty"`
+
+	// Ended is when a predecessor was found drained. Its soak counts from then.
+	// +optional
+	Ended metav1.Time `json:"ended,omitzero"`
 }
 
 // A Wait is what a group waits for.
@@ -91,6 +147,10 @@ type RolloutFailure struct {
 	// +optional
 	Cause *api.Failure `json:"cause,omitempty"`
 
+	// Boot names the step at which a node's boot failed, if its console tells.
+	// +optional
+	Boot string `json:"boot,omitempty"`
+
 	// Advice says what to do.
 	// +optional
 	Advice string `json:"advice,omitempty"`
@@ -103,6 +163,21 @@ type RolloutFailure struct {
 	// the gate's classChange, or "unnamed" where the gate has none.
 	// +optional
 	ClassChange string `json:"classChange,omitempty"`
+
+	// Halt is set if the change goes no further, even once its cause has passed.
+	// +optional
+	Halt *Halt `json:"halt,omitempty"`
+}
+
+// A Halt keeps a change from being tried again unasked.
+type Halt struct {
+	// Attempt is that of the override when the change failed. A higher one tries again.
+	// +optional
+	Attempt int32 `json:"attempt,omitempty"`
+
+	// Refusal is why AWS turned down the rollback, if it did.
+	// +optional
+	Refusal *api.Failure `json:"refusal,omitempty"`
 }
 
 // Reached is a target that a group's nodes have reached.
@@ -137,6 +212,10 @@ type Attempts struct {
 	// WhilePaused is true if an override started it in spite of a pause.
 	// +optional
 	WhilePaused bool `json:"whilePaused,omitempty"`
+
+	// Override is the last override that a replacement has taken note of.
+	// +optional
+	Override string `json:"override,omitempty"`
 
 	// Rolls is how many rolls to it have succeeded, with no edit or override between.
 	// +optional

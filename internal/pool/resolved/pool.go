@@ -23,9 +23,12 @@ type Pool struct {
 	Class          string
 	ProviderConfig string
 
+	// Group is the name of the node group that is wanted.
+	Group string
 	// Shape is what only a new node group can change.
 	Shape   mr.GroupShape
 	Scaling mr.Scaling
+	Drain   mr.Drain
 	// Target is what the group's nodes should be.
 	Target mr.Target
 
@@ -44,6 +47,9 @@ type Pool struct {
 	KubernetesVersion string
 	// LatestRelease is the newest release or AMI for the nodes' version, if known.
 	LatestRelease string
+
+	// BlueGreen is true if a new group stands in for every roll.
+	BlueGreen bool
 
 	HistoryLimit int32
 	Orphan       bool

@@ -65,6 +65,43 @@ spec:
               attachClusterSecurityGroup:
                 description: AttachClusterSecurityGroup is true by default.
                 type: boolean
+              clusterAccess:
+                description: |-
+                  ClusterAccess lets the provider into the cluster, to judge new Nodes and to
+                  drain old ones. Without it, EKS overrides disruption budgets when it deletes
+                  or shrinks a group.
+                properties:
+                  secretRef:
+                    description: SecretRef holds a kubeconfig. It may name no file,
+                      and run no program.
+                    properties:
+                      key:
+                        description: The key to select.
+                        type: string
+                      name:
+                        description: Name of the secret.
+                        type: string
+                      namespace:
+                        description: Namespace of the secret.
+                        type: string
+                    required:
+                    - key
+                    - name
+                    - namespace
+                    type: object
+                  source:
+                    description: Source is EKS, to sign in with the provider config's
+                      AWS identity, or Secret.
+                    enum:
+                    - EKS
+                    - Secret
+                    type: string
+                required:
+                - source
+                type: object
+                x-kubernetes-validations:
+                - message: set source Secret and secretRef together
+                  rule: (self.source == 'Secret') == has(self.secretRef)
               clusterName:
                 description: ClusterName is the EKS cluster that nodes join.
                 maxLength: 100
@@ -257,6 +294,26 @@ spec:
                   rollout:
                     description: Rollout says when and how nodes are replaced.
                     properties:
+                      approval:
+                        description: |-
+                          Approval is Automatic, the default, or Manual, under which a replacement keeps
+                          its old group until approved names the change.
+                        enum:
+                        - Automatic
+                        - Manual
+                        type: string
+                      approved:
+                        description: Approved is the ID, in status.pendingChange,
+                          of the change that may end.
+                        pattern: ^[0-9a-f]{6}$
+                        type: string
+                      deadline:
+                        description: |-
+                          Deadline is how long new nodes may take to be healthy, and each batch to
+                          drain. The default is 1h.
+                        maxLength: 16
+                        pattern: ^([0-9]+[hms])+$
+                        type: string
                       maintenanceWindows:
                         description: |-
                           MaintenanceWindows are when a roll or a replacement may start. They take
@@ -297,6 +354,14 @@ spec:
                           MaxUnavailable is how many nodes are replaced at once: 1 to 100, or a
                           percentage such as "33%". The default is 1. A number past size.max counts as that.
                         x-kubernetes-int-or-string: true
+                      onFailure:
+                        description: |-
+                          OnFailure is Halt, the default, which leaves a failed change as it is, or
+                          Rollback, which returns to the last good target at once.
+                        enum:
+                        - Halt
+                        - Rollback
+                        type: string
                       override:
                         description: Override starts one change now, or tries it again.
                         properties:
@@ -307,7 +372,8 @@ spec:
                             minimum: 1
                             type: integer
                           change:
-                            description: Change is the ID in status.pendingChange.
+                            description: Change is the ID in status.pendingChange,
+                              or the one that a blocked drain gives.
                             pattern: ^[0-9a-f]{6}$
                             type: string
                           force:
@@ -320,7 +386,7 @@ spec:
                       paused:
                         description: |-
                           Paused keeps rolls and replacements from starting, and a replacement from
-                          deleting its old group. Size edits still apply.
+                          draining or deleting its old group. Size edits still apply.
                         type: boolean
                       restartedAt:
                         description: |-
@@ -328,13 +394,22 @@ spec:
                           time.
                         maxLength: 63
                         type: string
+                      soak:
+                        description: |-
+                          Soak is how long a replacement keeps its old group once that is drained, such
+                          as 30m. The default is not at all.
+                        maxLength: 16
+                        pattern: ^([0-9]+[hms])+$
+                        type: string
                       strategy:
                         description: |-
                           Strategy is Default, which launches new nodes before it drains old ones,
-                          or Minimal, which frees capacity first.
+                          Minimal, which frees capacity first, or BlueGreen, which makes every roll a
+                          replacement that can be paused and reverted.
                         enum:
                         - Default
                         - Minimal
+                        - BlueGreen
                         type: string
                     type: object
                   securityGroups:
@@ -548,6 +623,8 @@ spec:
                 x-kubernetes-validations:
                 - message: 'an override names one pool''s change: set it on that pool'
                   rule: '!has(self.rollout) || !has(self.rollout.override)'
+                - message: 'approved names one pool''s change: set it on that pool'
+                  rule: '!has(self.rollout) || !has(self.rollout.approved)'
               images:
                 description: Images are the images that a pool may ask for by name.
                 items:

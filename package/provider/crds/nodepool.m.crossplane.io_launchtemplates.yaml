@@ -449,6 +449,7 @@ spec:
                             - FailedUpdate
                             - AutoScalingGroup
                             - Instances
+                            - LastGood
                             - NotOurs
                             type: string
                           type: array

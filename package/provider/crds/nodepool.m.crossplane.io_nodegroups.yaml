@@ -81,6 +81,20 @@ spec:
                     - Spot
                     - CapacityBlock
                     type: string
+                  drain:
+                    description: Drain says how pods leave its nodes.
+                    properties:
+                      clusterAccess:
+                        description: |-
+                          ClusterAccess is true if the class had cluster access when this was composed.
+                          No node is then removed while the class is missing.
+                        type: boolean
+                      deadline:
+                        description: |-
+                          Deadline is how long new nodes may take to be healthy, and each batch to drain.
+                          The default is an hour.
+                        type: string
+                    type: object
                   instanceTypes:
                     description: InstanceTypes are the types to launch, unless the
                       template has one.
@@ -124,7 +138,8 @@ spec:
                       never created, and only its bounds are kept, until its successor serves.
                     properties:
                       gate:
-                        description: Gate says when a roll or a replacement may start.
+                        description: Gate says when a roll or a replacement may start,
+                          and how it ends.
                         properties:
                           change:
                             description: Change identifies the target, for an override.
@@ -134,6 +149,10 @@ spec:
                               ClassChange identifies what the class asks for, if fromClass is true. It tells
                               a class edit that was withdrawn from one that the pool has added its own to.
                             type: string
+                          forceEdit:
+                            description: ForceEdit lets a lower max, or a NoExecute
+                              taint, apply without a drain.
+                            type: boolean
                           fromClass:
                             description: |-
                               FromClass is true if the class is among the causes of the change. It then
@@ -179,6 +198,10 @@ spec:
                               may roll at once.
                             format: int32
                             type: integer
+                          needsApproval:
+                            description: NeedsApproval keeps the outgoing group after
+                              that.
+                            type: boolean
                           override:
                             description: Override is the pool's, if it names this
                               change.
@@ -190,7 +213,8 @@ spec:
                                 minimum: 1
                                 type: integer
                               change:
-                                description: Change is the ID in status.pendingChange.
+                                description: Change is the ID in status.pendingChange,
+                                  or the one that a blocked drain gives.
                                 pattern: ^[0-9a-f]{6}$
                                 type: string
                               force:
@@ -202,8 +226,16 @@ spec:
                             type: object
                           paused:
                             description: Paused keeps it from starting, and keeps
-                              an outgoing group from being deleted.
+                              an outgoing group from being drained or deleted.
                             type: boolean
+                          rollback:
+                            description: Rollback returns to the last good target
+                              if the change fails.
+                            type: boolean
+                          soak:
+                            description: Soak is how long the outgoing group is kept
+                              once it is drained.
+                            type: string
                         required:
                         - change
                         - maxConcurrent
@@ -398,6 +430,10 @@ spec:
                     description: AutoScalingGroup is the name of its Auto Scaling
                       group.
                     type: string
+                  created:
+                    description: Created is when EKS created it.
+                    format: date-time
+                    type: string
                   desiredSize:
                     description: DesiredSize is the size that its Auto Scaling group
                       aims for.
@@ -497,6 +533,11 @@ spec:
                           Degraded condition.
                         type: string
                     type: object
+                  reachedMin:
+                    description: ReachedMin is the least size that the spec asked
+                      for when the group last had it.
+                    format: int32
+                    type: integer
                   release:
                     description: Release is its EKS release, or its AMI.
                     type: string
@@ -521,6 +562,10 @@ spec:
                             description: LastRoll is the EKS update that was last
                               counted.
                             type: string
+                          override:
+                            description: Override is the last override that a replacement
+                              has taken note of.
+                            type: string
                           revision:
                             description: Revision is the revision that it moves nodes
                               to.
@@ -539,6 +584,53 @@ spec:
                         description: Change is the change that has not finished, if
                           nodes are to be replaced.
                         type: string
+                      drain:
+                        description: Drain is how far a drain is, of its own Nodes
+                          or its predecessor's.
+                        properties:
+                          ended:
+                            description: Ended is when a predecessor was found drained.
+                              Its soak counts from then.
+                            format: date-time
+                            type: string
+                          overdue:
+                            description: Overdue is true once the batch has passed
+                              its deadline.
+                            type: boolean
+                          since:
+                            description: Since is when the deadline of the present
+                              batch began.
+                            format: date-time
+                            type: string
+                          unreachable:
+                            description: Unreachable is true while the cluster cannot
+                              be read.
+                            type: boolean
+                          waitingFor:
+                            description: WaitingFor says what keeps it from ending.
+                            type: string
+                        type: object
+                      due:
+                        description: Due is when the phase should have ended, where
+                          a deadline or a soak says so.
+                        format: date-time
+                        type: string
+                      health:
+                        description: Health is that of its Nodes, while a change depends
+                          on it.
+                        properties:
+                          since:
+                            description: Since is when that was first found.
+                            format: date-time
+                            type: string
+                          status:
+                            description: Status is True, False, or Unknown while the
+                              cluster cannot be reached.
+                            type: string
+                        required:
+                        - since
+                        - status
+                        type: object
                       lastFailure:
                         description: |-
                           LastFailure stays until its change has succeeded, or has been withdrawn and
@@ -546,6 +638,10 @@ spec:
                         properties:
                           advice:
                             description: Advice says what to do.
+                            type: string
+                          boot:
+                            description: Boot names the step at which a node's boot
+                              failed, if its console tells.
                             type: string
                           cause:
                             description: Cause is AWS's account, if it gave one.
@@ -577,6 +673,39 @@ spec:
                               ClassChange is set while the failure holds back the class's other pools. It is
                               the gate's classChange, or "unnamed" where the gate has none.
                             type: string
+                          halt:
+                            description: Halt is set if the change goes no further,
+                              even once its cause has passed.
+                            properties:
+                              attempt:
+                                description: Attempt is that of the override when
+                                  the change failed. A higher one tries again.
+                                format: int32
+                                type: integer
+                              refusal:
+                                description: Refusal is why AWS turned down the rollback,
+                                  if it did.
+                                properties:
+                                  code:
+                                    description: Code is AWS's code, such as PodEvictionFailure.
+                                    type: string
+                                  message:
+                                    description: Message is AWS's message.
+                                    type: string
+                                  resourceIds:
+                                    description: ResourceIDs are the instances, or
+                                      other resources, concerned.
+                                    items:
+                                      type: string
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                  updateId:
+                                    description: UpdateID is the EKS update that failed.
+                                    type: string
+                                required:
+                                - code
+                                type: object
+                            type: object
                           reason:
                             description: Reason is a reason of a pool's Degraded condition.
                             type: string
@@ -609,8 +738,12 @@ spec:
                         type: boolean
                       phase:
                         description: |-
-                          Phase is where the group is: Creating, Settled, Waiting, Rolling,
-                          Provisioning, Retiring, Deleting or Failed.
+                          Phase is where the group is: Creating, Settled, Waiting, Rolling, Provisioning,
+                          Verifying, Draining, Soaking, Retiring, Deleting, RollingBack or Failed.
+                        type: string
+                      predecessor:
+                        description: Predecessor is the group whose place it is taking,
+                          or has failed to take.
                         type: string
                       since:
                         description: Since is when it got there.
