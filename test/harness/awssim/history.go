@@ -40,6 +40,7 @@ func (h *history[T]) save(s *Sim, key string, live *T) {
 		h.byKey[key], h.order = r, append(h.order, r)
 	}
 	r.live = live
+	s.changes++
 	saved := state[T]{since: s.now}
 	if live != nil {
 		saved.value = new(*live)

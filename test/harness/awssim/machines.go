@@ -108,6 +108,13 @@ func (s *Sim) machine(i *instance) Machine {
 	return m
 }
 
+// Changes returns a count that moves whenever the Machines may have changed, other than by booting.
+func (s *Sim) Changes() uint64 {
+	s.enter()
+	defer s.leave()
+	return s.changes
+}
+
 // NextChange returns when AWS next does something by itself, or zero. A cluster
 // on a virtual clock need not look at the Machines before then, unless a call is made.
 func (s *Sim) NextChange() time.Time {

@@ -39,6 +39,8 @@ type Sim struct {
 	now    time.Time
 	events events
 	serial uint64
+	// changes counts the events that have run, and the saves of anything.
+	changes uint64
 
 	clusters   map[string]*cluster
 	subnets    map[string]Subnet
@@ -94,6 +96,7 @@ func (s *Sim) enter() {
 	for len(s.events) > 0 && !s.events[0].at.After(now) {
 		next, _ := heap.Pop(&s.events).(event)
 		s.now = next.at
+		s.changes++
 		next.run()
 	}
 	s.now = now

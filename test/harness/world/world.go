@@ -8,6 +8,7 @@ import (
 	"container/heap"
 	"context"
 	"math/rand/v2"
+	"net/http"
 	"time"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
@@ -20,6 +21,7 @@ import (
 	"github.com/crossplane-contrib/nodepool/internal/provider/reconcile"
 	"github.com/crossplane-contrib/nodepool/internal/userdata"
 	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
+	"github.com/crossplane-contrib/nodepool/test/harness/workloadsim"
 )
 
 // Options configure a World.
@@ -35,9 +37,9 @@ type Chaos struct {
 	// Crash is the chance that the provider dies before or after any one call, to
 	// AWS or to Kubernetes.
 	Crash float64
-	// LostReply is the chance that AWS carries a call out, and its answer is lost.
+	// LostReply is the chance that AWS or the workload cluster carries a call out, and its answer is lost.
 	LostReply float64
-	// SlowCall is the chance that a call to AWS takes seconds, in which the rest
+	// SlowCall is the chance that such a call takes seconds, in which the rest
 	// of the world moves on.
 	SlowCall float64
 	// Lag is the most that the provider's cache, Crossplane and the garbage
@@ -50,8 +52,10 @@ type World struct {
 	// Plane is the control plane in use, which is at first the only one.
 	*Plane
 
-	AWS   *awssim.Sim
-	Chaos Chaos
+	AWS *awssim.Sim
+	// Cluster is the workload cluster, or nil before AttachCluster.
+	Cluster *workloadsim.Cluster
+	Chaos   Chaos
 	// Render is the function's renderer. Another stands for another release.
 	Render compose.Renderer
 	// Events and Logs are all that the function and the provider have said.
@@ -61,6 +65,8 @@ type World struct {
 	Writes int
 	// AfterCall, if set, sees every call that AWS has judged, even if its answer is lost.
 	AfterCall func(awssim.Call)
+	// AfterClusterWrite, if set, sees every patch and eviction that the workload cluster has judged.
+	AfterClusterWrite func(r *http.Request, status int)
 
 	timing reconcile.Timing
 	rand   *rand.Rand
@@ -114,7 +120,13 @@ func (w *World) Run(d time.Duration) {
 // within a limit.
 func (w *World) Until(limit time.Duration, holds func() bool) bool {
 	for end := time.Now().Add(limit); !holds(); {
-		if len(w.agenda.tasks) == 0 || w.agenda.tasks[0].at.After(end) {
+		idle := len(w.agenda.tasks) == 0 || w.agenda.tasks[0].at.After(end)
+		if due := w.stepCluster(); !due.IsZero() && !due.After(end) && (idle || !due.After(w.agenda.tasks[0].at)) {
+			time.Sleep(time.Until(due))
+			w.stepCluster()
+			continue
+		}
+		if idle {
 			time.Sleep(time.Until(end))
 			return holds()
 		}
@@ -133,16 +145,21 @@ func (w *World) lag() time.Duration {
 	return time.Millisecond + time.Duration(f*f*f*float64(w.Chaos.Lag))
 }
 
-// Caller returns, within AfterCall, the control plane that made the call.
+// Caller returns, within AfterCall or AfterClusterWrite, the control plane that made the call.
 func (w *World) Caller() *Plane { return w.caller }
 
 func (w *World) beforeCall(ctx context.Context, call awssim.Call) error {
+	return providerOf(ctx).beforeCall(call.Write)
+}
+
+func (p *provider) beforeCall(write bool) error {
+	w := p.world
 	if w.chance(w.Chaos.SlowCall) {
 		time.Sleep(time.Duration(w.rand.Int64N(int64(3 * time.Second))))
 		w.catchUp()
 	}
-	p := providerOf(ctx)
-	if !call.Write { // A write has passed the fence, and is on its way.
+	w.stepCluster()
+	if !write { // A write has passed the fence, and is on its way.
 		p.mayPause(false)
 	}
 	return p.survives()
@@ -154,10 +171,14 @@ func (w *World) afterCall(ctx context.Context, call awssim.Call) error {
 		p.plane.AWSWrites++
 		p.wrote()
 	}
-	if w.AfterCall != nil {
+	if w.stepCluster(); w.AfterCall != nil {
 		w.AfterCall(call)
 	}
-	if p.mayPause(false); w.chance(w.Chaos.LostReply) {
+	return p.afterCall()
+}
+
+func (p *provider) afterCall() error {
+	if p.mayPause(false); p.world.chance(p.world.Chaos.LostReply) {
 		return awssim.ErrDisconnect
 	}
 	return p.survives()
