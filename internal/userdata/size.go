@@ -57,7 +57,7 @@ func settings(b *pool.Boot) []share {
 
 // largestInStub returns the field without which the stub shrinks most. Families
 // differ in what they keep there, so it renders to find out.
-func largestInStub(f renderer, b *pool.Boot) string {
+func largestInStub(f form, b *pool.Boot) string {
 	type trial struct {
 		field  string
 		remove func(*pool.Boot)

@@ -9,6 +9,7 @@ import (
 	"github.com/crossplane-contrib/nodepool/internal/userdata/bottlerocket"
 	"github.com/crossplane-contrib/nodepool/internal/userdata/cloudinit"
 	"github.com/crossplane-contrib/nodepool/internal/userdata/ignition"
+	"github.com/crossplane-contrib/nodepool/internal/userdata/node"
 	"github.com/crossplane-contrib/nodepool/internal/userdata/windows"
 )
 
@@ -25,20 +26,27 @@ type UserData struct {
 
 // A renderer writes one format, and leaves it to this package to choose between the template and S3.
 type renderer struct {
-	check   func(*pool.Boot) (warnings []string, err error)
-	inline  func(*pool.Boot) ([]byte, error)
-	offload func(*pool.Boot) (payload, stub []byte, err error)
+	check func(*pool.Boot) (warnings []string, err error)
+	// full names a failed step on the console. lean takes no more room than the
+	// first release did, so that what fitted then still does.
+	full, lean form
 	// verbatim is true if it compresses nothing, so that content far past
 	// the limit need not be rendered inline to learn that it does not fit.
 	verbatim bool
 }
 
+// A form is one way to write a format.
+type form struct {
+	inline  func(*pool.Boot) ([]byte, error)
+	offload func(*pool.Boot) (payload, stub []byte, err error)
+}
+
 var renderers = map[ami.Format]renderer{
-	ami.FormatCloudInit:    {cloudinit.Check, cloudinit.Inline, cloudinit.Offload, true},
-	ami.FormatBottlerocket: {bottlerocket.Check, bottlerocket.Inline, bottlerocket.Offload, false},
-	ami.FormatIgnition:     {ignition.Check, ignition.Inline, ignition.Offload, false},
-	ami.FormatPowerShell:   {windows.Check, windows.Inline, windows.Offload, false},
-	ami.FormatOpaque:       {checkCustom, inlineCustom, offloadCustom, false},
+	ami.FormatCloudInit:    {cloudinit.Check, form{cloudinit.Inline, cloudinit.Offload}, form{cloudinit.Inline, cloudinit.Offload}, true},
+	ami.FormatBottlerocket: {bottlerocket.Check, form{bottlerocket.Inline, bottlerocket.Offload}, form{bottlerocket.Inline, bottlerocket.Offload}, false},
+	ami.FormatIgnition:     {ignition.Check, form{ignition.Inline, ignition.Offload}, form{ignition.InlineUnmarked, ignition.OffloadUnmarked}, false},
+	ami.FormatPowerShell:   {windows.Check, form{windows.Inline, windows.Offload}, form{windows.InlineUnmarked, windows.OffloadUnmarked}, false},
+	ami.FormatOpaque:       {checkCustom, form{inlineCustom, offloadCustom}, form{inlineCustom, offloadCustom}, false},
 }
 
 func rendererOf(b *pool.Boot) (renderer, error) {
@@ -78,7 +86,7 @@ func inlineOrOffload(b *pool.Boot) (UserData, error) {
 		return offload(f, b)
 	}
 
-	payload, err := f.inline(b)
+	payload, err := inline(f, b)
 	switch {
 	case err != nil:
 		return UserData{}, err
@@ -92,7 +100,25 @@ func inlineOrOffload(b *pool.Boot) (UserData, error) {
 	return offload(f, b)
 }
 
+// inline leaves out the pool's own labels and the marker if they alone are in the
+// way. A node joins without them, so they neither refuse a pool nor move it to S3.
+func inline(f renderer, b *pool.Boot) ([]byte, error) {
+	payload, err := f.full.inline(node.WithPoolLabels(b))
+	if nearMiss := len(payload) > Limit(b) && len(payload) <= 2*Limit(b); err != nil || nearMiss {
+		return f.lean.inline(b)
+	}
+	return payload, nil
+}
+
+// offload leaves out the same.
 func offload(f renderer, b *pool.Boot) (UserData, error) {
+	if u, err := offloadAs(f.full, node.WithPoolLabels(b)); err == nil {
+		return u, nil
+	}
+	return offloadAs(f.lean, b)
+}
+
+func offloadAs(f form, b *pool.Boot) (UserData, error) {
 	payload, stub, err := f.offload(b)
 	switch {
 	case err != nil:

@@ -11,6 +11,7 @@ import (
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/pool"
+	"github.com/crossplane-contrib/nodepool/internal/userdata/marker"
 	"github.com/crossplane-contrib/nodepool/internal/userdata/node"
 	"github.com/crossplane-contrib/nodepool/test/boot/sample"
 )
@@ -33,12 +34,20 @@ func (m *machine) expectLines(file string, want ...string) {
 	}
 }
 
+// expectFailure checks what the provider would read on the console.
+func (m *machine) expectFailure(step string, status int32) {
+	m.t.Helper()
+	if got, _ := marker.Find(m.read("/var/log/console")); got != (marker.Failure{Step: step, Status: status}) {
+		m.t.Errorf("want step %q and status %d, got %+v from:\n%s", step, status, got, m.read("/var/log/console"))
+	}
+}
+
 // expectPrepared checks what kubelet found when it started on a sample.Full.
 func (m *machine) expectPrepared(b *pool.Boot) {
 	m.t.Helper()
 	for file, want := range map[string]string{
 		"app.conf":     string(b.Files[0].Content),
-		"identity.env": string(node.IdentityEnv(b)),
+		"identity.env": string(node.IdentityEnv(node.WithPoolLabels(b))),
 		"hosts.toml":   string(node.HostsTOML(b.RegistryMirrors[0])),
 		"agent":        "active\n",
 	} {
@@ -65,7 +74,7 @@ func (m *machine) expectPrepared(b *pool.Boot) {
 func (m *machine) expectKubelet(b *pool.Boot) {
 	m.t.Helper()
 	args := m.lines("/var/log/seen/args")
-	m.expectLines("/var/log/seen/args", slices.Concat(node.RegistrationFlags(b), b.Kubelet.Flags)...)
+	m.expectLines("/var/log/seen/args", slices.Concat(node.RegistrationFlags(node.WithPoolLabels(b)), b.Kubelet.Flags)...)
 	if !b.SelfJoin {
 		m.expectLines("/var/log/seen/args", "--node-labels=from=eks")
 	}
@@ -160,9 +169,7 @@ func TestAlteredObjectStopsTheJoin(t *testing.T) {
 		m := newMachine(t, offloaded(mode.Full()))
 		m.upload(append(m.payload, logs("altered")...))
 		m.expectBoot()
-		if console := m.read("/var/log/console"); !strings.Contains(console, "has the wrong checksum") {
-			t.Errorf("the console does not say why the node did not join:\n%s", console)
-		}
+		m.expectFailure("checksum", 1)
 	})
 }
 
@@ -171,11 +178,13 @@ func TestFailingPreJoinScriptStopsTheJoin(t *testing.T) {
 		t.Helper()
 		b := mode.Bare()
 		b.Scripts = []pool.Script{
-			sample.Script("fails", api.PhasePreJoin, logs("fails")+"exit 1\n"),
+			sample.Script("fails", api.PhasePreJoin, logs("fails")+"exit 3\n"),
 			sample.Script("next", api.PhasePreJoin, logs("next")),
 			sample.Script("after", api.PhasePostJoin, logs("after")),
 		}
-		newMachine(t, b).expectBoot("fails")
+		m := newMachine(t, b)
+		m.expectBoot("fails")
+		m.expectFailure("script fails", 3)
 	})
 }
 

@@ -3,6 +3,7 @@ package bottlerocket
 import (
 	_ "embed"
 	"encoding/base64"
+	"regexp"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -12,7 +13,10 @@ import (
 )
 
 //go:embed fetch.sh
-var fetchScript string
+var fetchSource string
+
+// fetchScript lacks the source's comments, indentation and blank lines, which would take users' room.
+var fetchScript = regexp.MustCompile(`(?m)^(# .*\n|\n| +)`).ReplaceAllString(fetchSource, "")
 
 // fetchSettings returns the bootstrap container that applies a payload. It
 // names no image, so Bottlerocket uses its own, which has the AWS CLI. Since it

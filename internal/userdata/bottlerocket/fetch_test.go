@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/crossplane-contrib/nodepool/internal/userdata/marker"
 	"github.com/crossplane-contrib/nodepool/test/harness/sampleboot"
 	"github.com/crossplane-contrib/nodepool/test/harness/tool"
 )
@@ -46,7 +47,7 @@ func fetch(t *testing.T, stub []byte, endpoint string, env ...string) (applied [
 		"AWS_EC2_METADATA_DISABLED=true", "AWS_ACCESS_KEY_ID=test", "AWS_SECRET_ACCESS_KEY=test",
 	}, env...)
 	if out, failure := cmd.CombinedOutput(); failure != nil {
-		err = fmt.Errorf("%w: %s", failure, out)
+		err = fmt.Errorf("%w:\n%s", failure, out)
 	}
 	applied, _ = os.ReadFile(filepath.Join(dir, "applied"))
 	return applied, err
@@ -70,13 +71,20 @@ func TestFetchFailsClosed(t *testing.T) {
 	b := boot(true, "settings.motd = 'a'")
 	payload, stub := offload(t, b)
 	altered := bytes.Replace(payload, []byte(`"a"`), []byte(`"b"`), 1)
-	for reason, object := range map[string]*[]byte{"cannot fetch": nil, "wrong checksum": &altered} {
-		applied, err := fetch(t, stub, sampleboot.Serve(t, b, object).URL)
-		if err == nil || !strings.Contains(err.Error(), reason) || applied != nil {
-			t.Errorf("want %q, got %v, and applied %q", reason, err, applied)
+	for reason, c := range map[string]struct {
+		object *[]byte
+		want   marker.Failure
+	}{
+		"cannot fetch":   {nil, marker.Failure{Step: "download", Status: 254}},
+		"wrong checksum": {&altered, marker.Failure{Step: "checksum", Status: 1}},
+	} {
+		applied, err := fetch(t, stub, sampleboot.Serve(t, b, c.object).URL)
+		if got, _ := marker.Find(fmt.Sprint(err)); got != c.want || !strings.Contains(fmt.Sprint(err), reason) || applied != nil {
+			t.Errorf("want %q and %+v, got %v, and applied %q", reason, c.want, err, applied)
 		}
 	}
-	if applied, err := fetch(t, stub, sampleboot.Serve(t, b, &payload).URL, "APPLY_STATUS=1"); err == nil || applied == nil {
+	applied, err := fetch(t, stub, sampleboot.Serve(t, b, &payload).URL, "APPLY_STATUS=7")
+	if got, _ := marker.Find(fmt.Sprint(err)); got != (marker.Failure{Step: "setup", Status: 7}) || applied == nil {
 		t.Errorf("settings that the API refuses must stop the boot: applied %q, %v", applied, err)
 	}
 }

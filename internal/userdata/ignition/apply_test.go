@@ -156,9 +156,9 @@ func TestIgnitionAppliesTheNodeBlockBesideATeamsConfig(t *testing.T) {
 		d.wantOption(t, unitDir+"kubelet.service.d/nodepool.conf", "Requires", preJoinUnit)
 		d.wantOption(t, unitDir+"kubelet.service.d/nodepool.conf", "After", preJoinUnit)
 		d.wantOption(t, unitDir+preJoinUnit, "ExecStart",
-			"/usr/bin/env /etc/nodepool/scripts/00-tune", "/usr/bin/touch /var/lib/nodepool/nodepool-pre-join.done")
+			"/usr/bin/env bash "+runPath+" tune /etc/nodepool/scripts/00-tune", "/usr/bin/touch /var/lib/nodepool/nodepool-pre-join.done")
 		d.wantOption(t, unitDir+postJoinUnit, "ExecStart",
-			"/usr/bin/env bash /etc/nodepool/scripts/01-tell", "/usr/bin/touch /var/lib/nodepool/nodepool-post-join.done")
+			"/usr/bin/env bash "+runPath+" tell bash /etc/nodepool/scripts/01-tell", "/usr/bin/touch /var/lib/nodepool/nodepool-post-join.done")
 		if got := d.read(t, "/etc/systemd/system.conf.d/nodepool-proxy.conf"); !strings.Contains(got, `="HTTPS_PROXY=http://user:p%%40ss@127.0.0.1:1"`) {
 			t.Errorf("systemd would expand the proxy's URL:\n%s", got)
 		}

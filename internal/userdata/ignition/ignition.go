@@ -60,13 +60,24 @@ func writable(path string) bool {
 
 // Inline returns the whole configuration.
 func Inline(b *pool.Boot) ([]byte, error) {
-	payload, _, err := render(b)
+	payload, _, err := render(b, true)
+	return payload, err
+}
+
+// InlineUnmarked is Inline without the code that names a failed script on the console.
+func InlineUnmarked(b *pool.Boot) ([]byte, error) {
+	payload, _, err := render(b, false)
 	return payload, err
 }
 
 // Offload returns the whole configuration, and one that merges it from S3.
-func Offload(b *pool.Boot) (payload, stub []byte, err error) {
-	payload, legacy, err := render(b)
+func Offload(b *pool.Boot) (payload, stub []byte, err error) { return withStub(b, true) }
+
+// OffloadUnmarked is Offload without the code that names a failed script on the console.
+func OffloadUnmarked(b *pool.Boot) (payload, stub []byte, err error) { return withStub(b, false) }
+
+func withStub(b *pool.Boot, marked bool) (payload, stub []byte, err error) {
+	payload, legacy, err := render(b, marked)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -92,7 +103,7 @@ func Offload(b *pool.Boot) (payload, stub []byte, err error) {
 }
 
 // render returns the payload, and whether it is of specification 2.
-func render(b *pool.Boot) (payload []byte, legacy bool, err error) {
+func render(b *pool.Boot, marked bool) (payload []byte, legacy bool, err error) {
 	var theirs *document
 	if len(b.UserData.Content) > 0 || b.UserData.Replace {
 		if theirs, err = read(b.UserData); err != nil {
@@ -104,7 +115,7 @@ func render(b *pool.Boot) (payload []byte, legacy bool, err error) {
 		return b.UserData.Content, legacy, nil
 	}
 
-	ours := newPlan(b, legacy)
+	ours := newPlan(b, legacy, marked)
 	if theirs != nil {
 		ours.checkAgainst(theirs)
 	}

@@ -210,8 +210,8 @@ func FuzzRead(f *testing.F) {
 	f.Fuzz(func(t *testing.T, content []byte) {
 		b := *base
 		b.UserData.Content = content
-		payload, legacy, err := render(&b)
-		again, _, errAgain := render(&b)
+		payload, legacy, err := render(&b, true)
+		again, _, errAgain := render(&b, true)
 		if !bytes.Equal(payload, again) || fmt.Sprint(err) != fmt.Sprint(errAgain) {
 			t.Fatalf("two results: %v, %v", err, errAgain)
 		}

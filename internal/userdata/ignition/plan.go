@@ -2,6 +2,7 @@ package ignition
 
 import (
 	"bytes"
+	_ "embed"
 	"encoding/base64"
 	"fmt"
 	"io"
@@ -29,13 +30,23 @@ const (
 	unitDir = "/etc/systemd/system/"
 	// itself owns what no field asks for.
 	itself = "NodePool"
+	// runPath holds runScript.
+	runPath = "/etc/nodepool/scripts/run"
 )
+
+// runScript takes a script's name and its command. If that fails, it writes
+// the line that package marker reads.
+//
+//go:embed run.sh
+var runScript []byte
 
 // A plan is our part of the configuration, and the field that each path is for.
 type plan struct {
 	config
 
 	legacy bool
+	// marked is true if scripts run through runScript.
+	marked bool
 	faults pool.Faults
 	// files has each file's owner, and folders has a file under each folder.
 	files      map[string]string
@@ -43,8 +54,8 @@ type plan struct {
 	proxyField string
 }
 
-func newPlan(b *pool.Boot, legacy bool) *plan {
-	p := &plan{legacy: legacy, files: map[string]string{}, folders: map[string]string{}}
+func newPlan(b *pool.Boot, legacy, marked bool) *plan {
+	p := &plan{legacy: legacy, marked: marked, files: map[string]string{}, folders: map[string]string{}}
 	p.Ignition = newHeader(b, b.TrustedCAs, legacy)
 
 	p.addFile(itself, node.IdentityPath, 0o644, node.IdentityEnv(b))
@@ -92,6 +103,9 @@ func (p *plan) addProxy(b *pool.Boot) {
 
 // addUnits adds the pool's units, and those that run its scripts.
 func (p *plan) addUnits(b *pool.Boot) {
+	if p.marked && len(b.Scripts) > 0 {
+		p.addFile(itself, runPath, 0o700, runScript)
+	}
 	var wanted, aroundKubelet []*systemd.UnitOption
 	if run := p.addScripts(b, api.PhasePreJoin); run != nil {
 		p.addOneshot(preJoinUnit, run, option("Unit", "Wants", "network-online.target"), option("Unit", "After", "network-online.target"))
@@ -145,6 +159,9 @@ func (p *plan) addScripts(b *pool.Boot, phase api.ScriptPhase) []*systemd.UnitOp
 
 		// SELinux lets systemd run nothing under /etc directly.
 		runner := "/usr/bin/env "
+		if p.marked {
+			runner += "bash " + runPath + " " + s.Name + " "
+		}
 		if !bytes.HasPrefix(s.Content, []byte("#!")) {
 			runner += "bash "
 		}

@@ -66,6 +66,19 @@ func EnvFile(vars []Var) []byte {
 	return file
 }
 
+// WithPoolLabels returns a Boot that also registers with the labels that name its pool,
+// if we render the join. They follow from its identity, so they are no part of a revision.
+func WithPoolLabels(b *pool.Boot) *pool.Boot {
+	if !b.RendersJoin() {
+		return b
+	}
+	labelled := *b
+	labelled.Labels = map[string]string{}
+	maps.Copy(labelled.Labels, b.Labels)
+	maps.Copy(labelled.Labels, b.Pool.Labels())
+	return &labelled
+}
+
 // Labels returns the value of kubelet's --node-labels, which may be empty.
 func Labels(b *pool.Boot) string {
 	labels := make([]string, 0, len(b.Labels))

@@ -14,8 +14,8 @@ import (
 	"github.com/crossplane-contrib/nodepool/internal/userdata/node"
 )
 
-func render(b *pool.Boot) ([]byte, error) {
-	var s script
+func render(b *pool.Boot, marked bool) ([]byte, error) {
+	s := script{marked: marked}
 	var identity strings.Builder
 	for _, v := range node.Identity(b) {
 		identity.WriteString(v.Name + "=" + v.Value + "\r\n")

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -16,6 +17,7 @@ import (
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/pool"
+	"github.com/crossplane-contrib/nodepool/internal/userdata/marker"
 	"github.com/crossplane-contrib/nodepool/internal/userdata/node"
 	"github.com/crossplane-contrib/nodepool/test/harness/sampleboot"
 	"github.com/crossplane-contrib/nodepool/test/harness/tool"
@@ -102,6 +104,19 @@ func (m machine) wantFile(t *testing.T, name, want string) {
 	if got, err := os.ReadFile(filepath.Join(m.drive, name)); err != nil || string(got) != want {
 		t.Errorf("%q: want %q, got %q, %v", name, want, got, err)
 	}
+}
+
+var toSerialPort = regexp.MustCompile(`^\(echo\.&echo ([^&|<>()^%"]+)\)>COM1$`)
+
+// console returns the lines that were sent to the serial port.
+func (m machine) console() []string {
+	var lines []string
+	for _, call := range m.calls {
+		if match := toSerialPort.FindStringSubmatch(call[len(call)-1]); call[0] == "cmd" && match != nil {
+			lines = append(lines, match[1])
+		}
+	}
+	return lines
 }
 
 // recording returns a script that records an expression.
@@ -193,20 +208,26 @@ func TestFailureStopsTheJoin(t *testing.T) {
 		edit   func(*pool.Boot)
 		object func([]byte) []byte
 		want   string
+		step   string
+		status int32
 	}{
-		"MissingObject": {object: func([]byte) []byte { return nil }, want: "cannot fetch"},
-		"AlteredObject": {object: func(payload []byte) []byte { return append(payload, ' ') }, want: "checksum"},
-		"ScriptExits":   {edit: func(b *pool.Boot) { b.Scripts = []pool.Script{{Name: "a", Content: []byte("exit 3")}} }, want: "status"},
-		"ScriptThrows":  {edit: func(b *pool.Boot) { b.UserData.Content = []byte("throw 'no'") }, want: "status"},
+		"MissingObject": {object: func([]byte) []byte { return nil }, want: "cannot fetch", step: "download"},
+		"AlteredObject": {object: func(payload []byte) []byte { return append(payload, ' ') }, want: "checksum", step: "checksum"},
+		"ScriptExits": {
+			edit: func(b *pool.Boot) { b.Scripts = []pool.Script{{Name: "10-mount", Content: []byte("exit 3")}} },
+			want: "status", step: "script 10-mount", status: 3,
+		},
+		"BootstrapThrows": {edit: func(b *pool.Boot) { b.SelfJoin, b.Pool.Cluster = true, "unreachable" }, want: "no such cluster", step: "bootstrap"},
+		"ScriptThrows":    {edit: func(b *pool.Boot) { b.UserData.Content = []byte("throw 'no'") }, want: "status", step: "user-data"},
 		"ReplacementExits": {
 			edit: func(b *pool.Boot) { b.UserData.Content, b.UserData.Replace = []byte(openTag+"exit 1"+closeTag), true },
-			want: "payload failed",
+			want: "payload failed", step: "user-data",
 		},
 		"FileCannotBeWritten": {
 			edit: func(b *pool.Boot) {
 				b.Files = []pool.File{{Path: `C:\ProgramData`, Mode: 0o644, Content: []byte(sampleboot.Marker)}}
 			},
-			want: "denied",
+			want: "denied", step: "setup",
 		},
 	}
 	for name, c := range cases {
@@ -223,6 +244,10 @@ func TestFailureStopsTheJoin(t *testing.T) {
 			joined := slices.ContainsFunc(m.calls, func(call []string) bool { return call[0] == "join" })
 			if joined || !m.failed || !strings.Contains(m.output, c.want) || strings.Contains(m.output, encoded([]byte(sampleboot.Marker))) {
 				t.Errorf("want %q and no join, got %v:\n%s", c.want, m.calls, m.output)
+			}
+			console, want := m.console(), marker.Failure{Step: c.step, Status: max(c.status, 1)}
+			if got, _ := marker.Find(strings.Join(console, "\r\n")); got != want || len(console) != 1 {
+				t.Errorf("want one line for %+v on the console, got %q", want, console)
 			}
 		})
 	}

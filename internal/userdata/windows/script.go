@@ -16,15 +16,22 @@ const (
 //go:embed functions.ps1
 var functions string
 
+//go:embed marker.ps1
+var markerSource string
+
 var (
 	definition = regexp.MustCompile(`(?ms)^function (\S+?)[ (].*?^}$`)
 	comment    = regexp.MustCompile(`(?m)^ *#.*\n`)
 	// library has each function's text and name, callers before what they call.
 	library = definition.FindAllStringSubmatch(comment.ReplaceAllString(strings.ReplaceAll(functions, "\r", ""), ""), -1)
+	// writeMarker is for a catch block.
+	writeMarker = comment.ReplaceAllString(strings.ReplaceAll(markerSource, "\r", ""), "")
 )
 
 // A script is a list of commands, most of them from functions.ps1.
 type script struct {
+	// marked is true if a failure is named on the console.
+	marked   bool
 	commands []string
 	lines    []string
 }
@@ -52,11 +59,15 @@ func (s *script) body() []byte {
 			needed = append(needed, text)
 		}
 	}
+	onFailure := `throw "nodepool: $($_.Exception.Message)"`
+	if s.marked {
+		onFailure = writeMarker + onFailure
+	}
 	return []byte(strings.Join(slices.Concat(
 		[]string{"try { & {", "$ErrorActionPreference = 'Stop'", "$own = Join-Path $env:ProgramData 'NodePool'"},
 		definitions,
 		s.lines,
-		[]string{"} } catch {", `throw "nodepool: $($_.Exception.Message)"`, "}", ""},
+		[]string{"} } catch {", onFailure, "}", ""},
 	), "\n"))
 }
 

@@ -93,20 +93,30 @@ func checkKubelet(b *pool.Boot) pool.Faults {
 }
 
 // Inline returns the block that prepares the node and, in our mode, joins it.
-func Inline(b *pool.Boot) ([]byte, error) {
+func Inline(b *pool.Boot) ([]byte, error) { return whole(b, true) }
+
+// InlineUnmarked is Inline without the code that names a failed step on the console.
+func InlineUnmarked(b *pool.Boot) ([]byte, error) { return whole(b, false) }
+
+func whole(b *pool.Boot, marked bool) ([]byte, error) {
 	if b.UserData.Replace {
 		// With the pool's own AMI, only the launch agent reads it.
 		return b.UserData.Content, checkReplacement(b, b.SelfJoin)
 	}
-	return render(b)
+	return render(b, marked)
 }
 
 // Offload returns the same block, and one that fetches and runs it.
-func Offload(b *pool.Boot) (payload, stub []byte, err error) {
+func Offload(b *pool.Boot) (payload, stub []byte, err error) { return withStub(b, true) }
+
+// OffloadUnmarked is Offload without the code that names a failed step on the console.
+func OffloadUnmarked(b *pool.Boot) (payload, stub []byte, err error) { return withStub(b, false) }
+
+func withStub(b *pool.Boot, marked bool) (payload, stub []byte, err error) {
 	if b.UserData.Replace {
 		payload, err = b.UserData.Content, checkReplacement(b, false)
 	} else {
-		payload, err = render(b)
+		payload, err = render(b, marked)
 	}
 	if err != nil {
 		return nil, nil, err
@@ -116,7 +126,7 @@ func Offload(b *pool.Boot) (payload, stub []byte, err error) {
 	if !b.UserData.Rotating {
 		checksum = node.Checksum(payload)
 	}
-	var s script
+	s := script{marked: marked}
 	s.useProxy(b)
 	cas, _ := trust.Split(b)
 	s.trust(cas)

@@ -5,6 +5,7 @@ $null = New-PSDrive -Name C -PSProvider FileSystem -Root $env:DRIVE -Scope Globa
 function global:Record { Add-Content -LiteralPath $env:CALLS -Value (ConvertTo-Json -Compress @($args | ForEach-Object { "$_" })) }
 function global:Start-Sleep { }
 function global:icacls.exe { Record icacls ([IO.Path]::GetFileName($args[0])); $global:LASTEXITCODE = 0 }
+function global:cmd.exe { Record cmd @args }
 function global:Get-Service($Name) { @{ Status = $(if ($Name -eq 'containerd') { 'Stopped' } else { 'Running' }) } }
 function global:Restart-Service($Name) { Record restart $Name }
 function global:Set-ItemProperty($Path, $Name, $Type, $Value) { Record environment $Path.Split('\')[-1] @Value }
