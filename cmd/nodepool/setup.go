@@ -16,15 +16,17 @@ import (
 type setupCommand struct {
 	fileArgs
 
-	Class          string   `help:"The class, if the files hold several." placeholder:"NAME"`
-	Namespace      []string `help:"A team's namespace, if nodeRoleArn has {namespace}. May be repeated." placeholder:"NAME" short:"n"`
-	ProviderRole   string   `help:"Attach the provider's policy to this IAM role." placeholder:"NAME"`
-	ExistingBucket bool     `help:"Leave the bucket out."`
-	Output         string   `default:"yaml" enum:"yaml,json" help:"One of yaml and json." short:"o"`
+	Class               string   `help:"The class, if the files hold several." placeholder:"NAME"`
+	Namespace           []string `help:"A team's namespace, if nodeRoleArn has {namespace}. May be repeated." placeholder:"NAME" short:"n"`
+	ProviderRole        string   `help:"Attach the provider's policy to this IAM role." placeholder:"NAME"`
+	ExistingBucket      bool     `help:"Leave the bucket out."`
+	ExistingAccessEntry bool     `help:"Leave the access entry out, as the provider's role has one."`
+	Output              string   `default:"yaml" enum:"yaml,json" help:"One of yaml and json." short:"o"`
 }
 
 func (setupCommand) Help() string {
 	return `The stack attaches a policy to each node role, so those roles must exist.
+For a class with clusterAccess, also apply deploy/workload-rbac.yaml in its cluster.
 
 Examples:
 
@@ -51,7 +53,9 @@ func (cmd setupCommand) Run(c *console) error {
 		return wrongCall("choose one of the classes %v with --class", names)
 	}
 
-	template, warnings, err := setup.New(set.Classes[name], setup.Options{Namespaces: cmd.Namespace, ProviderRole: cmd.ProviderRole, ExistingBucket: cmd.ExistingBucket})
+	template, warnings, err := setup.New(set.Classes[name], setup.Options{
+		Namespaces: cmd.Namespace, ProviderRole: cmd.ProviderRole, ExistingBucket: cmd.ExistingBucket, ExistingAccessEntry: cmd.ExistingAccessEntry,
+	})
 	if err != nil {
 		return wrongCall("%v", err)
 	}

@@ -84,8 +84,8 @@ func (s scope) providerStatements(nodeRoles []string) []Statement {
 		allow("TagNewTemplates", "ec2:CreateTags").on(templates).when(equals, "ec2:CreateAction", "CreateLaunchTemplate"),
 		allow("ChangeTemplates", "ec2:CreateLaunchTemplateVersion", "ec2:CreateTags", "ec2:DeleteLaunchTemplate",
 			"ec2:DeleteLaunchTemplateVersions", "ec2:DeleteTags", "ec2:ModifyLaunchTemplate").on(templates).when(equals, owned, s.Cluster),
-		allow("TagScalingGroups", "autoscaling:CreateOrUpdateTags", "autoscaling:DeleteTags").
-			on(s.regional("autoscaling", "autoScalingGroup:*:autoScalingGroupName/eks-*")).when(equals, "aws:ResourceTag/eks:cluster-name", s.Cluster),
+		s.onScalingGroups(allow("TagScalingGroups", "autoscaling:CreateOrUpdateTags", "autoscaling:DeleteTags")),
+		allow("ReadConsoles", "ec2:GetConsoleOutput").on(s.regional("ec2", "instance/*")).when(equals, owned, s.Cluster),
 
 		// The provider launches nothing, but EKS asks whether its caller could. Images,
 		// subnets and reservations may be other accounts'.
@@ -104,7 +104,12 @@ func (s scope) providerStatements(nodeRoles []string) []Statement {
 		allow("ListUserData", "s3:ListBucketVersions").on(s.bucketARN()).when("StringLike", "s3:prefix", s.ClusterPrefix()+"*"),
 		// Without ListBucket, S3 answers 403 for a missing object, and that check has no prefix.
 		allow("ReadBucket", "s3:GetLifecycleConfiguration", "s3:ListBucket").on(s.bucketARN()),
-	}, s.keyStatements("kms:Decrypt", "kms:GenerateDataKey"))
+	}, s.keyStatements("kms:Decrypt", "kms:GenerateDataKey"), s.drainStatements())
+}
+
+// onScalingGroups limits a statement to the Auto Scaling groups that EKS has made for the cluster.
+func (s scope) onScalingGroups(statement Statement) Statement {
+	return statement.on(s.regional("autoscaling", "autoScalingGroup:*:autoScalingGroupName/eks-*")).when(equals, "aws:ResourceTag/eks:cluster-name", s.Cluster)
 }
 
 // parameters returns the ARNs of EKS's release parameters, and of the class's own.

@@ -1,5 +1,6 @@
 // Package setup writes the CloudFormation template that prepares an AWS account
-// for a class: its bucket, and the policies of the provider and of the nodes.
+// for a class: its bucket, the policies of the provider and of the nodes, and
+// the provider's access entry.
 package setup
 
 import (
@@ -40,6 +41,8 @@ type Options struct {
 	ProviderRole string
 	// ExistingBucket leaves the bucket out.
 	ExistingBucket bool
+	// ExistingAccessEntry leaves the access entry out. A role can have only one in a cluster.
+	ExistingAccessEntry bool
 }
 
 // A scope is where a class's resources are.
@@ -81,6 +84,9 @@ func New(class *api.NodePoolClass, opts Options) (t *Template, warnings []string
 			id += strconv.Itoa(i + 1)
 		}
 		t.addPolicy(id, "Lets provider-nodepool manage node groups", opts.ProviderRole, statements)
+	}
+	if !opts.ExistingAccessEntry {
+		warnings = append(warnings, t.addAccessEntry(s, opts.ProviderRole)...)
 	}
 	return t, warnings, nil
 }

@@ -2,13 +2,22 @@ package setup
 
 // A Template is a CloudFormation template.
 type Template struct {
-	Version     string              `json:"AWSTemplateFormatVersion"`
-	Description string              `json:"Description"`
-	Resources   map[string]Resource `json:"Resources"`
-	Outputs     map[string]Output   `json:"Outputs,omitempty"`
+	Version     string               `json:"AWSTemplateFormatVersion"`
+	Description string               `json:"Description"`
+	Parameters  map[string]Parameter `json:"Parameters,omitempty"`
+	Resources   map[string]Resource  `json:"Resources"`
+	Outputs     map[string]Output    `json:"Outputs,omitempty"`
 }
 
-// A Resource is a bucket, a bucket's policy or a managed policy.
+// A Parameter is a value that is given when the stack is deployed.
+type Parameter struct {
+	Type           string `json:"Type"`
+	Description    string `json:"Description"`
+	AllowedPattern string `json:"AllowedPattern"`
+	Default        string `json:"Default,omitempty"`
+}
+
+// A Resource is a bucket, a bucket's policy, a managed policy or an access entry.
 type Resource struct {
 	Type                string     `json:"Type"`
 	DeletionPolicy      string     `json:"DeletionPolicy,omitempty"`
@@ -16,9 +25,10 @@ type Resource struct {
 	Properties          Properties `json:"Properties"`
 }
 
-// Properties are those of all three types of Resource.
+// Properties are those of all types of Resource.
 type Properties struct {
 	*BucketProperties
+	*AccessEntryProperties
 
 	Bucket         *Ref      `json:"Bucket,omitempty"`
 	Description    string    `json:"Description,omitempty"`
@@ -26,7 +36,7 @@ type Properties struct {
 	PolicyDocument *Document `json:"PolicyDocument,omitempty"`
 }
 
-// A Ref stands for a bucket's name, or a managed policy's ARN.
+// A Ref stands for a bucket's name, a managed policy's ARN, or a parameter's value.
 type Ref struct {
 	Ref string `json:"Ref"`
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	awssdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/eks"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -20,8 +21,8 @@ import (
 // else an error that names each permission that they lack. Calls to STS pass:
 // which roles the provider may assume is no part of the template.
 //
-// The call log has no resource's tags. A resource is taken to have the tag that
-// the policies demand at its creation, and a call that removes or changes that
+// The call log has tags only for a call on an instance. Any other resource is taken
+// to have the tag that the policies demand at its creation, and a call that removes or changes that
 // tag is refused. The simulator itself reports any write to a resource that the
 // provider did not create.
 func Allows(t *setup.Template, call awssim.Call) error {
@@ -47,6 +48,13 @@ func Allows(t *setup.Template, call awssim.Call) error {
 		context["iam:PassedToService"] = []string{"eks.amazonaws.com"}
 	case *s3.ListObjectVersionsInput:
 		context["s3:prefix"] = []string{awssdk.ToString(in.Prefix)}
+	case *ec2.GetConsoleOutputInput, *autoscaling.TerminateInstanceInAutoScalingGroupInput:
+		if call.ResourceTags == nil {
+			return nil // The instance has gone, so either answer is an error.
+		}
+		for key, value := range call.ResourceTags {
+			context["aws:ResourceTag/"+key] = []string{value}
+		}
 	default:
 		key := naming.TagCluster
 		if call.Service == awssim.AutoScaling {

@@ -21,10 +21,11 @@ import (
 )
 
 const (
-	key      = "arn:aws:kms:eu-west-1:111122223333:key/1234abcd-12ab-34cd-56ef-1234567890ab"
-	withKey  = "spec: {storage: {kmsKeyId: '" + key + "'}}"
-	perTeam  = "spec: {nodeRoleArn: 'arn:aws:iam::111122223333:role/nodes/{namespace}', policy: {namespaces: [ops, 'team-*']}}"
-	revision = "0123456789abcdef0123"
+	key        = "arn:aws:kms:eu-west-1:111122223333:key/1234abcd-12ab-34cd-56ef-1234567890ab"
+	withKey    = "spec: {storage: {kmsKeyId: '" + key + "'}}"
+	withAccess = "spec: {clusterAccess: {source: EKS}}"
+	perTeam    = "spec: {nodeRoleArn: 'arn:aws:iam::111122223333:role/nodes/{namespace}', policy: {namespaces: [ops, 'team-*']}}"
+	revision   = "0123456789abcdef0123"
 )
 
 func template(t *testing.T, patch string, namespaces ...string) *setup.Template {
@@ -107,7 +108,8 @@ func everyOperation(t *testing.T) []awssim.Call {
 	call("ConfigureNodeGroup", ref, aws.ConfigChange{Max: new(int32(3))})
 	call("Update", ref, call("RollNodeGroup", ref, aws.Launch{Template: second}, false))
 	call("UpdateIDs", ref)
-	call("Instances", identity.Tags(nil))
+	instances := call("Instances", identity.Tags(nil)).([]aws.Instance)
+	call("ConsoleOutput", instances[0].ID)
 
 	call("SetDefaultVersion", second)
 	call("DeleteTemplateVersions", id, []int64{1})
@@ -167,7 +169,16 @@ func TestThePolicyAllowsEveryOperationAndNoMore(t *testing.T) {
 }
 
 func TestWhoMayDoWhat(t *testing.T) {
-	const objects = "arn:aws:s3:::prod-user-data/nodepool/"
+	const (
+		objects      = "arn:aws:s3:::prod-user-data/nodepool/"
+		instance     = "arn:aws:ec2:eu-west-1:111122223333:instance/i-1"
+		scalingGroup = "arn:aws:autoscaling:eu-west-1:111122223333:autoScalingGroup:1:autoScalingGroupName/eks-web"
+		terminate    = "autoscaling:TerminateInstanceInAutoScalingGroup"
+	)
+	draining := Statements(template(t, withAccess), setup.ProviderPolicyID)
+	tagged := func(key, value string) map[string][]string {
+		return map[string][]string{"aws:ResourceTag/" + key: {value}}
+	}
 	teams, alias := template(t, perTeam, "team-a", "team-ab"), template(t, "spec: {storage: {kmsKeyId: alias/data}}")
 	teamA := Statements(teams, setup.NodePolicyID+"TeamA"+naming.Hash(8, "team-a"))
 	provider, bucket := Statements(teams, setup.ProviderPolicyID), Statements(teams, "BucketPolicy")
@@ -191,6 +202,11 @@ func TestWhoMayDoWhat(t *testing.T) {
 		{provider, Request{"iam:PassRole", "arn:aws:iam::111122223333:role/nodes/team-a", nil}, false},
 		{provider, Request{"iam:PassRole", "arn:aws:iam::111122223333:role/nodes/admin", toEKS}, false},
 		{provider, Request{"eks:DeleteNodegroup", "arn:aws:eks:eu-west-1:111122223333:nodegroup/prod/by-hand/1", nil}, false},
+		{provider, Request{"ec2:GetConsoleOutput", instance, tagged(naming.TagCluster, "prod")}, true},
+		{provider, Request{"ec2:GetConsoleOutput", instance, tagged("eks:cluster-name", "prod")}, false},
+		{provider, Request{terminate, scalingGroup, tagged("eks:cluster-name", "prod")}, false},
+		{draining, Request{terminate, scalingGroup, tagged("eks:cluster-name", "prod")}, true},
+		{draining, Request{terminate, scalingGroup, tagged("eks:cluster-name", "other")}, false},
 		{provider, Request{"ec2:CreateTags", "arn:aws:ec2:eu-west-1:111122223333:launch-template/lt-1", nil}, false},
 		{slices.Concat(teamA, bucket), Request{"s3:GetObject", objects + "prod/team-a/web/x", map[string][]string{"aws:SecureTransport": {"true"}}}, true},
 		{slices.Concat(teamA, bucket), Request{"s3:GetObject", objects + "prod/team-a/web/x", map[string][]string{"aws:SecureTransport": {"false"}}}, false},
