@@ -7,6 +7,9 @@ metadata:
 spec:
   region: eu-west-1
   clusterName: prod
+  # With this, nodes are drained within their pods' disruption budgets, and new ones must be
+  # healthy. It needs the access entry of nodepool setup, and deploy/workload-rbac.yaml in the cluster.
+  # clusterAccess: {source: EKS}
   nodeRoleArn: arn:aws:iam::111122223333:role/prod-node
   subnetIds: [subnet-0a1b2c3d4e5f60001, subnet-0a1b2c3d4e5f60002]
   storage:

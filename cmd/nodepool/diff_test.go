@@ -44,3 +44,20 @@ func TestEveryOutputSaysThatOrphanIsTakenAway(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryOutputSaysThatClusterAccessIsTakenAway(t *testing.T) {
+	const (
+		class = "apiVersion: nodepool.crossplane.io/v1alpha1\nkind: NodePoolClass\nmetadata: {name: default}\n" +
+			"spec:\n  region: eu-west-1\n  clusterName: prod\n  nodeRoleArn: arn:aws:iam::111122223333:role/node\n  subnetIds: [subnet-1]\n  storage: {bucket: data}\n"
+		warning = "warning: the class no longer has clusterAccess"
+	)
+	inFolder(t, map[string]string{"web": poolYAML("web", ""), "with": class + "  clusterAccess: {source: EKS}\n", "without": class})
+	for output, want := range map[string]string{"text": warning, "markdown": "none (**removes cluster access**)", "json": `"removesClusterAccess": true`} {
+		diff := "diff --from web --to web --fail-on disruption -o " + output
+		status, removed, stderr := nodepool(diff + " --from with --to without")
+		_, added, _ := nodepool(diff + " --from without --to with")
+		if status != 0 || !strings.Contains(removed, want) || strings.Contains(added, want) {
+			t.Errorf("exit status %d, %s; want %q only in the first of:\n%s\n%s", status, stderr, want, removed, added)
+		}
+	}
+}

@@ -8,12 +8,14 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/naming"
 	"github.com/crossplane-contrib/nodepool/internal/pool"
+	"github.com/crossplane-contrib/nodepool/internal/rollout"
 )
 
 // A State is how much of a pool exists.
@@ -82,6 +84,16 @@ type Group struct {
 	DesiredSize int32  `json:"desiredSize"`
 	// Outgoing is true if another group is to take its place.
 	Outgoing bool `json:"outgoing,omitempty"`
+
+	// Phase is where it is in its rollout, and Since when it got there.
+	Phase mr.Phase    `json:"phase,omitempty"`
+	Since metav1.Time `json:"since,omitzero"`
+	// Due is when the phase's soak or deadline ends, if it has one.
+	Due metav1.Time `json:"due,omitzero"`
+	// WaitingFor is what keeps it in the phase, if that is more than EKS's work.
+	WaitingFor string `json:"waitingFor,omitempty"`
+	// Drain is what keeps a drain from ending, of its own nodes or its predecessor's.
+	Drain string `json:"drain,omitempty"`
 }
 
 // A Deletion is a managed resource that is being deleted, and what it waits for.
@@ -186,8 +198,12 @@ func (p *Summary) addObject(o *mr.Object) {
 }
 
 func (p *Summary) addGroup(g *mr.NodeGroup) {
-	at := g.Status.AtProvider
-	p.Groups = append(p.Groups, Group{Name: meta.GetExternalName(g), State: at.State, DesiredSize: at.DesiredSize, Outgoing: g.Spec.ForProvider.Target == nil})
+	at, state := g.Status.AtProvider, rollout.StateOf(g)
+	p.Groups = append(p.Groups, Group{
+		Name: meta.GetExternalName(g), State: at.State, DesiredSize: at.DesiredSize, Outgoing: g.Spec.ForProvider.Target == nil,
+		Phase: state.Phase, Since: state.Since, Due: state.Due, Drain: state.Drain.WaitingFor,
+		WaitingFor: cmp.Or(state.WaitingFor.Message, string(state.WaitingFor.Reason)),
+	})
 	for _, nodes := range at.Nodes {
 		p.revision(nodes.Revision).Nodes += nodes.Count
 	}

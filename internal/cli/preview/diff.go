@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 
+	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	changes "github.com/crossplane-contrib/nodepool/internal/change"
 	"github.com/crossplane-contrib/nodepool/internal/cli/manifest"
@@ -66,6 +67,8 @@ type Change struct {
 	// RemovesOrphan is true if deleting the pool left its nodes running before the
 	// edit, and deletes them after it.
 	RemovesOrphan bool `json:"removesOrphan,omitempty"`
+	// RemovesClusterAccess is true if the pool's class loses clusterAccess, and with it every drain.
+	RemovesClusterAccess bool `json:"removesClusterAccess,omitempty"`
 	// Fields are those that differ, the most disruptive first.
 	Fields []Field `json:"fields,omitempty"`
 	// Disruptions are the ways in which pods lose their node, whatever the verdict.
@@ -104,6 +107,7 @@ func Diff(from, to *manifest.Set, opts Options) Comparison {
 		change := d.change(from.Pools[name], to.Pools[name])
 		change.Namespace, change.Name = name.Namespace, name.Name
 		change.RemovesOrphan = d.removesOrphan(from.Pools[name], to.Pools[name])
+		change.RemovesClusterAccess = d.removesAccess(from.Pools[name])
 		d.Pools, d.Verdict = append(d.Pools, change), worse(d.Verdict, change.Verdict)
 	}
 	d.Add(Findings{})
@@ -149,7 +153,9 @@ func (d *differ) deletion(was *api.NodePool) Change {
 	if orphans(was, d.from, d.to) && !d.removesOrphan(was, nil) {
 		change.Notes = []string{"deletionPolicy is Orphan, so the node group stays in AWS"}
 	} else {
-		change.Disruptions = []changes.Disruption{changes.Deletion}
+		// The deletion may come before an edit of the class, or after it.
+		drain := mr.Drain{ClusterAccess: hasAccess(was, d.from, d.to) && hasAccess(was, d.to, d.from)}
+		change.Disruptions = []changes.Disruption{changes.Removal(&pool.Resolved{Drain: drain})}
 	}
 	return change
 }
@@ -228,6 +234,9 @@ func (d *differ) edit(was, is *api.NodePool) Change {
 	if change.Verdict.AtLeast(Roll) {
 		change.Notes = append(change.Notes, gateNotes(edited)...)
 	}
+	if change.Verdict == Replace {
+		change.Notes = append(change.Notes, retirementNotes(edited.Target.Gate)...)
+	}
 	return change
 }
 
@@ -249,4 +258,16 @@ func gateNotes(p *pool.Resolved) []string {
 	default:
 		return nil
 	}
+}
+
+// retirementNotes says what keeps a replacement's old group, and its cost, once the new one serves.
+func retirementNotes(gate mr.Gate) []string {
+	var notes []string
+	if gate.Soak.Duration > 0 {
+		notes = append(notes, "the old group is kept for a soak of "+gate.Soak.Duration.String())
+	}
+	if gate.NeedsApproval {
+		notes = append(notes, "the old group is kept until rollout.approved names the pending change")
+	}
+	return notes
 }

@@ -47,7 +47,7 @@ func (s *side) settled() (*pool.Resolved, pool.Running, error) {
 // runningOf returns what runs once a pool has reached its target from an earlier state.
 func runningOf(p *pool.Resolved, earlier pool.Running) pool.Running {
 	group := pool.RunningGroup{
-		Name: p.Identity.Group(p.Shape), AMIType: p.Shape.AMIType,
+		Name: p.Group, Shape: p.Shape, AMIType: p.Shape.AMIType, Revision: p.Target.Revision,
 		KubernetesVersion: p.KubernetesVersion, Release: p.Boot.Release,
 	}
 	for _, g := range earlier.Groups {

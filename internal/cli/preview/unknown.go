@@ -41,6 +41,10 @@ func (c *Change) doubt(before, after *side, old, edited *pool.Resolved) {
 	tracked := slices.ContainsFunc(after.class.Spec.Images, func(image api.ClassImage) bool {
 		return image.SSMParameter != "" && image.Name == cmp.Or(after.pool.Spec.Image.Name, after.class.Spec.Defaults.Image.Name)
 	})
+	upgrade := Roll
+	if edited.BlueGreen || pool.KeepsWayBack(edited) {
+		upgrade = Replace
+	}
 	for _, ask := range []struct {
 		field, was, is, runs string
 		matters              bool
@@ -53,7 +57,7 @@ func (c *Change) doubt(before, after *side, old, edited *pool.Resolved) {
 		case has(ask.field) && (!after.clusterUnknown || pinned(ask.was)):
 		case after.clusterUnknown:
 			if !has(ask.field) {
-				c.Fields = append(c.Fields, Field{ask.field, Roll})
+				c.Fields = append(c.Fields, Field{ask.field, upgrade})
 			}
 			c.Unknown = append(c.Unknown, fmt.Sprintf("whether the nodes already have %s %s: taken not to, since the class has no status", ask.field, ask.is))
 		case ask.was == "" && ask.runs == "":
@@ -65,7 +69,7 @@ func (c *Change) doubt(before, after *side, old, edited *pool.Resolved) {
 	}
 	// EKS creates a group at the control plane's version, whatever the old one has.
 	versionsUnknown := after.clusterUnknown || cmp.Or(before.version(), before.pool.Status.KubernetesVersion) == ""
-	replaced := old.Identity.Group(old.Shape) != edited.Identity.Group(edited.Shape)
+	replaced := old.Group != edited.Group
 	if replaced && versionsUnknown && !edited.Boot.SelfJoin && after.version() == "" && !has("kubernetesVersion") {
 		c.Unknown = append(c.Unknown, "whether the nodes are behind the control plane: if so, the new group also upgrades them")
 	}

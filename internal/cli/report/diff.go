@@ -34,6 +34,9 @@ func remarks(change preview.Change) []string {
 	if change.RemovesOrphan {
 		all = append(all, "warning: deletionPolicy is no longer Orphan, so deleting this pool deletes its nodes")
 	}
+	if change.RemovesClusterAccess {
+		all = append(all, "warning: the class no longer has clusterAccess, so a replacement, a shrink or a deletion overrides disruption budgets")
+	}
 	for _, d := range change.Disruptions {
 		if d.OverridesBudgets {
 			all = append(all, "warning: disruption budgets are overridden: "+d.Cause)
@@ -64,6 +67,9 @@ func DiffMarkdown(c preview.Comparison) string {
 		}
 		if change.RemovesOrphan {
 			verdict += " (**removes Orphan**)"
+		}
+		if change.RemovesClusterAccess {
+			verdict += " (**removes cluster access**)"
 		}
 		fields := make([]string, len(change.Fields))
 		for i, field := range change.Fields {

@@ -8,6 +8,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/cli/live"
 )
@@ -50,6 +51,12 @@ func facts(p *live.Summary) [][]string {
 	}
 	for _, g := range p.Groups {
 		add("Node group", "%s, %s, desired size %d%s", g.Name, cmp.Or(g.State, "not in EKS"), g.DesiredSize, when(g.Outgoing, ", outgoing"))
+		if g.Phase != "" && g.Phase != mr.PhaseSettled {
+			add("Phase", "%s", phase(g))
+		}
+		if g.Drain != "" {
+			add("Drain", "%s", g.Drain)
+		}
 	}
 	if c := p.PendingChange; c != nil {
 		add("Pending change", "%s", pending(c))
@@ -58,6 +65,13 @@ func facts(p *live.Summary) [][]string {
 		add("Failure", "%s: %s%s%s", f.Code, f.Message, when(f.UpdateID != "", "; update "+f.UpdateID), when(len(f.ResourceIDs) > 0, "; "+strings.Join(f.ResourceIDs, ", ")))
 	}
 	return rows
+}
+
+func phase(g live.Group) string {
+	text := string(g.Phase) + when(!g.Since.IsZero(), " since "+g.Since.UTC().Format(time.RFC3339))
+	text += when(!g.Due.IsZero(), ", due to end by "+g.Due.UTC().Format(time.RFC3339))
+	// A wait that quotes the drain would say it twice.
+	return text + when(g.WaitingFor != "" && (g.Drain == "" || !strings.Contains(g.WaitingFor, g.Drain)), "; "+g.WaitingFor)
 }
 
 func pending(c *api.PendingChange) string {
