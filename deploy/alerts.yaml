@@ -15,6 +15,26 @@ groups:
           summary: "NodePool {{ $labels.pool_namespace }}/{{ $labels.pool }} cannot bring up its new nodes"
           description: "Nothing is tried again until the pool is edited or rollout.override asks for it. For the cause: nodepool status -n {{ $labels.pool_namespace }} {{ $labels.pool }}"
 
+      # The pool's own deadline has passed by then.
+      - alert: NodePoolDrainBlocked
+        expr: max by (pool_namespace, pool) (max_over_time(nodepool_pool_trouble{reason="DrainBlocked"}[3m]))
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "NodePool {{ $labels.pool_namespace }}/{{ $labels.pool }} cannot drain its nodes"
+          description: "No pod is forced out, and the nodes stay cordoned. For the pods and budgets in the way: nodepool status -n {{ $labels.pool_namespace }} {{ $labels.pool }}"
+
+      # An API server may be away for some minutes while EKS upgrades it.
+      - alert: NodePoolClusterUnreachable
+        expr: max by (pool_namespace, pool) (max_over_time(nodepool_pool_trouble{reason="ClusterUnreachable"}[3m]))
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "NodePool {{ $labels.pool_namespace }}/{{ $labels.pool }} waits for a cluster that the provider cannot reach"
+          description: "No node is drained or removed meanwhile. For the cause, see the ClusterAccess condition of the pool's class: kubectl describe nodepoolclass"
+
       # The provider restores an object as soon as it finds it gone, if it can.
       - alert: NodePoolObjectMissing
         expr: max by (pool_namespace, pool, reason) (max_over_time(nodepool_pool_trouble{reason=~"ObjectMissing|PayloadSecretAltered"}[3m]))

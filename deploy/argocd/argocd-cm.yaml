@@ -35,7 +35,7 @@ data:
     -- A claim stays Synced while its composite cannot reach the function.
     if valid.reason == "FatalError" then return health("Degraded", valid) end
 
-    local waits = {Paused = true, WaitingForWindow = true, WaitingForSlot = true, HeldByClass = true}
+    local waits = {Paused = true, WaitingForWindow = true, WaitingForSlot = true, HeldByClass = true, WaitingForApproval = true}
     if progressing.status == "True" then
       return health(waits[progressing.reason] and "Suspended" or "Progressing", progressing)
     end
@@ -74,7 +74,7 @@ data:
     -- A claim stays Synced while its composite cannot reach the function.
     if valid.reason == "FatalError" then return health("Degraded", valid) end
 
-    local waits = {Paused = true, WaitingForWindow = true, WaitingForSlot = true, HeldByClass = true}
+    local waits = {Paused = true, WaitingForWindow = true, WaitingForSlot = true, HeldByClass = true, WaitingForApproval = true}
     if progressing.status == "True" then
       return health(waits[progressing.reason] and "Suspended" or "Progressing", progressing)
     end

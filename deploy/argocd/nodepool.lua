@@ -29,7 +29,7 @@ if synced.status == "False" then return health("Degraded", synced) end
 -- A claim stays Synced while its composite cannot reach the function.
 if valid.reason == "FatalError" then return health("Degraded", valid) end
 
-local waits = {Paused = true, WaitingForWindow = true, WaitingForSlot = true, HeldByClass = true}
+local waits = {Paused = true, WaitingForWindow = true, WaitingForSlot = true, HeldByClass = true, WaitingForApproval = true}
 if progressing.status == "True" then
   return health(waits[progressing.reason] and "Suspended" or "Progressing", progressing)
 end

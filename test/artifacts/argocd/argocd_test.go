@@ -90,11 +90,17 @@ func TestPoolsAndClaims(t *testing.T) {
 		settled + "Progressing=True/Paused Degraded=True/AWSError":                                             "Degraded AWSError: see Degraded",
 		settled + "Valid=Unknown/FatalError@2 Progressing=Unknown/FatalError@2":                                "Degraded FatalError: see Valid",
 		fatal + "Valid=False/PolicyViolated Progressing=False/Invalid":                                         "Degraded PolicyViolated: see Valid",
+		settled + "Progressing=True/Draining Degraded=True/DrainBlocked":                                       "Degraded DrainBlocked: see Degraded",
+		settled + "Progressing=True/Verifying Degraded=True/ClusterUnreachable":                                "Degraded ClusterUnreachable: see Degraded",
+		settled + "Progressing=True/RollingBack Degraded=True/RolloutFailed":                                   "Degraded RolloutFailed: see Degraded",
 		fatal: "Degraded ReconcileError: see Synced",
 	}
 	for status, reasons := range map[string][]xpv2.ConditionReason{
-		Progressing: {api.ReasonCreating, api.ReasonPreparing, api.ReasonUpdating, api.ReasonRolling, api.ReasonReplacing},
-		Suspended:   {api.ReasonPaused, api.ReasonWaitingForWindow, api.ReasonWaitingForSlot, api.ReasonHeldByClass},
+		Progressing: {
+			api.ReasonCreating, api.ReasonPreparing, api.ReasonUpdating, api.ReasonRolling, api.ReasonReplacing,
+			api.ReasonVerifying, api.ReasonDraining, api.ReasonSoaking, api.ReasonRollingBack,
+		},
+		Suspended: api.WaitingReasons(),
 	} {
 		for _, reason := range reasons {
 			cases[settled+"Progressing=True/"+string(reason)] = status + " " + string(reason) + ": see Progressing"
@@ -119,6 +125,7 @@ func TestClasses(t *testing.T) {
 		{1, "Ready=True/Available Degraded=True/ImageNotFound", stale},
 		{2, "Ready=True/Available Degraded=False/Healthy", "Healthy Available: see Ready"},
 		{2, "Ready=True/Available Degraded=True/ImageNotFound", "Degraded ImageNotFound: see Degraded"},
+		{2, "Ready=True/Available ClusterAccess=False/ClusterUnreachable Degraded=True/ClusterUnreachable", "Degraded ClusterUnreachable: see Degraded"},
 		{2, "Ready=False/LookupFailed", "Degraded LookupFailed: see Ready"},
 		{0, "Ready=False/LookupFailed@2", "Degraded LookupFailed: see Ready"},
 	} {
