@@ -132,6 +132,7 @@ func (p *planner) decide(ctx context.Context) error {
 		}
 		next, action = rollout.Decide(p.state, p.facts, time.Now())
 	}
+	p.explainBoot(ctx, &next)
 	p.action = action
 	p.report(next)
 	return nil
