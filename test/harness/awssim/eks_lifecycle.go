@@ -145,13 +145,13 @@ func (r *request) deleteNodegroup(in *eks.DeleteNodegroupInput) (*eks.DeleteNode
 		r.endUpdate(g, ekstypes.UpdateStatusCancelled)
 	}
 	if g.status != ekstypes.NodegroupStatusDeleting {
-		r.startDeletion(g)
+		r.startDeletion(g, r.cause(ByDeletion))
 	}
 	return &eks.DeleteNodegroupOutput{Nodegroup: r.describeGroup(g)}, nil
 }
 
 // startDeletion leaves the Auto Scaling group able to launch for as long as EKS drains.
-func (s *Sim) startDeletion(g *group) {
+func (s *Sim) startDeletion(g *group, cause Cause) {
 	g.status, g.issues = ekstypes.NodegroupStatusDeleting, nil
 	s.saveGroup(g)
 	s.step(s.opts.Durations.Delete, Deletion, g, g.running, func() {
@@ -162,7 +162,7 @@ func (s *Sim) startDeletion(g *group) {
 		}
 		if g.asg != nil {
 			g.asg.closed = true
-			s.resize(g, Size{Max: g.size.Max}, ByDeletion)
+			s.resize(g, Size{Max: g.size.Max}, cause)
 		}
 		s.after(s.opts.Durations.Shutdown, func() {
 			if g.asg != nil {

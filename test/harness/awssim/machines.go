@@ -52,7 +52,7 @@ const (
 	ByForcedRoll Cause = "forced roll"
 	// ByEKS is the end of a roll's surge, or of a capacity block.
 	ByEKS Cause = "EKS"
-	// ByHand is [Sim.Scale], or a size or an instance changed through [Sim.Console].
+	// ByHand is [Sim.Scale], or anything done through [Sim.Console].
 	ByHand Cause = "hand"
 	// ByChance is [Sim.Launch] or LaunchChance.
 	ByChance Cause = "chance"

@@ -24,12 +24,16 @@ type autoscaler struct {
 	on bool
 	// scanAt is when it looks at the pending pods, or zero if nothing has happened since it did.
 	scanAt time.Time
+	grewAt time.Time
 }
 
 // SetAutoscaler starts or stops a model of cluster-autoscaler. For pending pods it
 // grows the oldest group that they fit, which in a replacement is the worst choice.
 // It removes a Node that has been empty for 10 minutes, cordoned or not.
 func (c *Cluster) SetAutoscaler(on bool) { c.edit(func() { c.autoscaler = autoscaler{on: on} }) }
+
+// LastScaleUp returns when the autoscaler last grew a group, or zero.
+func (c *Cluster) LastScaleUp() time.Time { return c.autoscaler.grewAt }
 
 func (c *Cluster) autoscale() {
 	a := &c.autoscaler
@@ -87,6 +91,7 @@ func (c *Cluster) scaleUp() {
 			pending = left
 		}
 		if desired > g.Size.Desired {
+			c.autoscaler.grewAt = c.now
 			_ = c.aws.Scale(g.Cluster, g.Name, desired) // A group that serves has its Auto Scaling group.
 		}
 	}

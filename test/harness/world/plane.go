@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
@@ -107,6 +108,15 @@ func (p *Plane) RemoveFinalizers(o client.Object) {
 	if stored := p.server.objects[keyOf(o)]; stored != nil {
 		next := clone(stored)
 		next.SetFinalizers(nil)
+		p.server.put(keyOf(next), next)
+	}
+}
+
+// Annotate does as kubectl annotate does, to an object that is not in Git.
+func (p *Plane) Annotate(o client.Object, key, value string) {
+	if stored := p.server.objects[keyOf(o)]; stored != nil {
+		next := clone(stored)
+		meta.AddAnnotations(next, map[string]string{key: value})
 		p.server.put(keyOf(next), next)
 	}
 }
