@@ -34,6 +34,7 @@ import (
 	"github.com/crossplane-contrib/nodepool/internal/provider/controller"
 	"github.com/crossplane-contrib/nodepool/internal/provider/lease"
 	"github.com/crossplane-contrib/nodepool/internal/provider/reconcile"
+	"github.com/crossplane-contrib/nodepool/internal/provider/workload"
 	"github.com/crossplane-contrib/nodepool/internal/version"
 )
 
@@ -77,9 +78,10 @@ func (f *flags) Run() error {
 	calls, rollouts := aws.NewMetrics(), reconcile.NewRollouts()
 	var fence *lease.Fence
 	toAWS := []aws.Option{aws.WithMetrics(calls)}
+	var toClusters []workload.Option
 	if f.LeaderElection {
 		fence = lease.NewFence(f.renewDeadline())
-		toAWS = append(toAWS, aws.WithFence(fence.Check))
+		toAWS, toClusters = append(toAWS, aws.WithFence(fence.Check)), append(toClusters, workload.WithFence(fence.Check))
 	}
 	mgr, err := f.manager(fence)
 	if err != nil {
@@ -92,6 +94,7 @@ func (f *flags) Run() error {
 		Client:   mgr.GetClient(),
 		Live:     mgr.GetAPIReader(),
 		AWS:      aws.NewFactory(toAWS...),
+		Workload: workload.NewFactory(toClusters...),
 		Locks:    &reconcile.Locks{},
 		Recorder: mgr.GetEventRecorderFor(name), //nolint:staticcheck // Crossplane grants a provider these events.
 		Log:      logging.NewLogrLogger(log),

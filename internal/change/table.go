@@ -192,7 +192,7 @@ var Fields = []*Field{
 		differs: in(func(p *resolved.Pool) any { return p.Sources.Merged.Rollout.Approval == api.ApprovalManual }),
 	},
 	{
-		Path: "rollout.approved", Effect: Control, Notes: "If it is the pending change, the old group is deleted.",
+		Path: "rollout.approved", Effect: Nothing, Notes: "Unless it is the pending change: its old group may then be deleted.",
 		differs: in(func(p *resolved.Pool) any { return p.Sources.Own.Rollout.Approved }),
 	},
 	{

@@ -104,10 +104,20 @@ func (r Resources) trouble() (found *mr.RolloutFailure) {
 	return found
 }
 
+// withBoot returns a failure's cause, with what a node's console has told of it.
+func withBoot(f *mr.RolloutFailure) *api.Failure {
+	if f.Cause == nil || f.Boot == "" {
+		return f.Cause
+	}
+	cause := *f.Cause
+	cause.Message = strings.TrimSuffix(cause.Message, ".") + ". " + f.Boot
+	return &cause
+}
+
 func stuckGroup(observed Resources) (xpv2.ConditionReason, string) {
 	switch t := observed.trouble(); {
 	case t != nil && t.Cause != nil:
-		return t.Reason, rollout.Explain(*t.Cause) + " " + t.Advice
+		return t.Reason, rollout.Explain(*withBoot(t)) + " " + t.Advice
 	case t != nil:
 		return t.Reason, t.Advice
 	}

@@ -94,15 +94,18 @@ func gone(g *mr.NodeGroup) bool {
 }
 
 // disposable reports whether a resource is a group that has to go for its pool to
-// get on: one that has failed, or an outgoing one whose successor serves.
+// get on: one that has failed or is rolled back, or an outgoing one whose successor serves.
 func (r Resources) disposable(m mr.Resource) bool {
 	desired, isGroup := m.(*mr.NodeGroup)
 	if !isGroup {
 		return false
 	}
 	name := meta.GetExternalName(desired)
-	if g := r.group(name); g != nil && (g.Status.AtProvider.State == mr.StateCreateFailed || g.Status.AtProvider.State == mr.StateDeleteFailed) {
-		return true
+	if g := r.group(name); g != nil {
+		at := g.Status.AtProvider
+		if at.State == mr.StateCreateFailed || at.State == mr.StateDeleteFailed || (at.Rollout.Phase == mr.PhaseRollingBack && at.Rollout.Predecessor != "") {
+			return true
+		}
 	}
 	return !hasTarget(desired) && slices.ContainsFunc(r.Groups, func(g *mr.NodeGroup) bool { return slices.Contains(g.Status.AtProvider.Succeeds, name) })
 }

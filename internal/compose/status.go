@@ -42,7 +42,7 @@ func (c *composer) status(change *pending, desired revision) api.NodePoolStatus 
 func (r Resources) report(s *api.NodePoolStatus, name string) {
 	*s = api.NodePoolStatus{Conditions: s.Conditions, TargetRevision: s.TargetRevision, LatestRelease: s.LatestRelease, PendingChange: s.PendingChange}
 	if trouble := r.trouble(); trouble != nil {
-		s.Failure = trouble.Cause
+		s.Failure = withBoot(trouble)
 	}
 	if id := r.reported().ID; id != "" {
 		s.LaunchTemplate = &api.LaunchTemplateIdentifiers{Name: meta.GetExternalName(r.Template), ID: id}

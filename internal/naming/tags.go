@@ -31,6 +31,9 @@ const (
 	TagClass = TagPrefix + "class"
 )
 
+// MaxScalingTags is what EKS's five tags and our four leave of an Auto Scaling group's fifty.
+const MaxScalingTags = 41
+
 // Labels that every Node of a pool has. Kubelet can set them, so nothing trusts them.
 const (
 	LabelNamespace = TagNamespace

@@ -87,8 +87,8 @@ func (r *resolver) target() mr.Target {
 		Repair: ptr.Deref(r.spec.Repair.Enabled, false),
 		Pace:   r.updateConfig(),
 	}
-	if n := len(t.Labels) + len(t.Taints) + len(t.Tags); n > maxGroupTags {
-		r.faults.Add("spec.tags", "tags, labels and taints all become tags of the Auto Scaling group, which has room for %d, not %d: remove some", maxGroupTags, n)
+	if n := len(t.Labels) + len(t.Taints) + len(t.Tags); n > naming.MaxScalingTags {
+		r.faults.Add("spec.tags", "tags, labels and taints all become tags of the Auto Scaling group, which has room for %d, not %d: remove some", naming.MaxScalingTags, n)
 	}
 	r.checkWindows("spec.rollout", r.spec.Rollout.MaintenanceWindows)
 	r.checkWindows("class.rollout", r.class.Rollout.MaintenanceWindows)

@@ -20,8 +20,6 @@ import (
 const (
 	// maxKey is EKS's limit for the key of a label or a taint, prefix included.
 	maxKey = 63
-	// maxGroupTags is what EKS's five tags and our four leave of fifty.
-	maxGroupTags = 41
 	// maxTags is what EKS's five and our five leave on an instance.
 	maxTags = 40
 )

@@ -52,9 +52,10 @@ func (d *decision) notServing() {
 	case d.Group.State == mr.StateCreateFailed:
 		d.creationFailed()
 	case d.target == nil && d.succeeded():
-		d.deleteGroup()
+		d.retire()
 	case d.target != nil && predecessor != nil:
 		d.provisioning(predecessor.Name)
+		d.protect()
 	default:
 		d.work(mr.PhaseCreating, "EKS is creating node group %s", d.Name)
 	}
@@ -75,8 +76,16 @@ func (d *decision) creationFailed() {
 	d.fail(api.ReasonCreationFailed, d.Group.firstIssue(), "Edit the pool, or try again with %s.", d.nextOverride())
 }
 
-// deleteGroup deletes the group, and tries again if EKS fails to.
+// deleteGroup drains the group and deletes it, and tries again if EKS fails to.
 func (d *decision) deleteGroup() {
+	if !d.Group.leaving() && !d.DeleteSent && !d.drainGroup() {
+		d.work(mr.PhaseDeleting, "draining node group %s, to delete it", d.Name)
+		return
+	}
+	d.deleteDrained()
+}
+
+func (d *decision) deleteDrained() {
 	d.work(mr.PhaseDeleting, "EKS is deleting node group %s", d.Name)
 	if d.Group.State == mr.StateDeleteFailed {
 		d.fail(api.ReasonDeletionFailed, d.Group.firstIssue(), "The deletion of node group %s is tried again at every poll.", d.Name)

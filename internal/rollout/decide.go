@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
@@ -9,9 +10,10 @@ import (
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/internal/drain"
 )
 
-// A Verb is a kind of write to EKS.
+// A Verb is a kind of write to AWS.
 type Verb string
 
 // The verbs. The zero value does nothing.
@@ -21,19 +23,43 @@ const (
 	Tag       Verb = "Tag"
 	Configure Verb = "Configure"
 	Delete    Verb = "Delete"
+	// RollBack rolls to the last good target.
+	RollBack Verb = "RollBack"
+	// Note sets or removes one of the records that have to outlive a control plane.
+	Note Verb = "Note"
+	// Terminate ends some drained instances, by which the group shrinks.
+	Terminate Verb = "Terminate"
+	// ConfigureAll is Configure with the edit that would have killed pods.
+	ConfigureAll Verb = "ConfigureAll"
 )
 
-// An Action is the one write that is due.
+// An Action is the one write to AWS that is due, and the next step with the pool's Nodes.
 type Action struct {
 	Verb Verb
 	// Attempt records the override that a creation or a roll uses up, if it uses one.
 	Attempt string
 	// Force lets a roll override disruption budgets.
 	Force bool
+	// Record is what a Note writes, or what a roll writes first.
+	Record Record
+	// Instances are those to terminate.
+	Instances []string
+
+	// Look is true if the decision depends on pods. Unless the facts have them, it is to
+	// be made again with them, and then with the workloads that Order concerns.
+	Look  bool
+	Order drain.Order
+	// Step is what Order needs written now.
+	Step drain.Step
 }
 
-// Starts reports whether the action starts nodes of the target.
-func (a Action) Starts() bool { return a.Verb == Create || a.Verb == RollNodes }
+// Starts reports whether the action starts nodes.
+func (a Action) Starts() bool { return a.Verb == Create || a.Verb == RollNodes || a.Verb == RollBack }
+
+// Same reports whether two actions are the same write to AWS.
+func (a Action) Same(b Action) bool {
+	return a.Verb == b.Verb && a.Attempt == b.Attempt && a.Force == b.Force && a.Record == b.Record && slices.Equal(a.Instances, b.Instances)
+}
 
 // A decision holds what every step of Decide needs.
 type decision struct {
@@ -44,6 +70,11 @@ type decision struct {
 	now       time.Time
 	was, next State
 	action    Action
+
+	// look, order and step go into the action. order is nil until a step gives one.
+	look  bool
+	order *drain.Order
+	step  drain.Step
 }
 
 // Decide returns a group's next state, and what to do. A state that says that a
@@ -53,7 +84,9 @@ func Decide(state State, facts Facts, now time.Time) (State, Action) {
 		Facts: facts, target: facts.Spec.Target, now: now, was: state,
 		next: State{Attempts: state.Attempts},
 	}
-	switch g := facts.Group; {
+	switch g, halted := facts.Group, d.halted(); {
+	case halted != nil:
+		d.stayHalted(halted)
 	case g == nil:
 		d.absent()
 	case g.Serving():
@@ -61,17 +94,28 @@ func Decide(state State, facts Facts, now time.Time) (State, Action) {
 	default:
 		d.notServing()
 	}
+	d.haltIfDue()
 	// Until it is tagged, the control plane that had the pool goes on managing it.
 	if g := facts.Group; g != nil && !g.leaving() && facts.Edits.NewTerm && facts.Edits.Tags == EditDue && d.action.Verb == "" {
 		d.action = Action{Verb: Tag}
 	}
+	d.dropOldRecords()
+	d.restoreNodes()
 	d.rememberClassFailure()
+	if !facts.Managed && d.next.Phase == mr.PhaseSettled && d.target != nil {
+		d.next.WaitingFor = managed(d)
+	}
+	return d.end(facts.Managed)
+}
+
+// end returns the decision, with no write unless this control plane may make one.
+func (d *decision) end(mayWrite bool) (State, Action) {
 	d.keepTime()
-	if !facts.Managed {
+	if d.action.Step = d.step; !mayWrite {
 		d.action = Action{}
-		if d.next.Phase == mr.PhaseSettled && d.target != nil {
-			d.next.WaitingFor = managed(d)
-		}
+	}
+	if d.action.Look = d.look; d.order != nil {
+		d.action.Order = *d.order
 	}
 	return d.next, d.action
 }
@@ -82,10 +126,14 @@ func (d *decision) serving() {
 	switch {
 	case d.rollMayRun():
 		d.rolling()
+	case d.unverified() && d.launchesTarget():
+		d.verifyRoll()
+		d.editInPlace()
 	case d.Group.Updating:
 		d.updatingInPlace()
+		d.makeRoom()
 	case d.target == nil && d.succeeded():
-		d.deleteGroup()
+		d.retire()
 	default:
 		d.converge()
 		d.editInPlace()
@@ -93,15 +141,16 @@ func (d *decision) serving() {
 }
 
 // converge ends a replacement before it looks at the group's own nodes, unless the
-// replacement cannot end, which a roll may be the way out of.
+// replacement cannot end, which a roll may be the way out of. But no pod is moved to
+// nodes that are about to be rolled.
 func (d *decision) converge() {
 	switch {
 	case d.target == nil:
 		d.next.Phase = mr.PhaseSettled
-	case d.canRetireOthers():
-		d.retireOthers()
+	case d.canRetireOthers() && (d.Cluster == nil || d.TemplateLost || d.upToDate()):
+		d.takeOver(true)
 	case d.TemplateLost:
-		d.fail(api.ReasonTemplateLost, nil, "The launch template of node group %s has been deleted, and EKS cannot give a group another. Its nodes serve but cannot roll. The pool's team can fix it with an edit that replaces the group, such as one more instance type. EKS overrides disruption budgets when it deletes the old group.", d.Name)
+		d.fail(api.ReasonTemplateLost, nil, "The launch template of node group %s has been deleted, and EKS cannot give a group another. Its nodes serve but cannot roll. The pool's team can fix it with an edit that replaces the group, such as one more instance type. Without cluster access, EKS overrides disruption budgets when it deletes the old group.", d.Name)
 	case d.upToDate():
 		d.settleOrReplace()
 	case d.Group.Reports.Revision == "" && !d.Consistent:
@@ -114,7 +163,8 @@ func (d *decision) converge() {
 
 // updatingInPlace lets a change that waits, or has failed, stay so while EKS resizes the group.
 func (d *decision) updatingInPlace() {
-	stands := d.was.Phase == mr.PhaseWaiting || d.was.Phase == mr.PhaseFailed
+	lifted := d.was.LastFailure != nil && d.was.LastFailure.Halt != nil // Else it would not have got here.
+	stands := d.was.Phase == mr.PhaseWaiting || (d.was.Phase == mr.PhaseFailed && !lifted)
 	if stands && d.target != nil && d.was.Change == d.target.Gate.Change {
 		d.next.Phase, d.next.Change, d.next.WaitingFor, d.next.LastFailure = d.was.Phase, d.was.Change, d.was.WaitingFor, d.was.LastFailure.DeepCopy()
 		return
@@ -128,11 +178,12 @@ func (d *decision) editInPlace() {
 	switch edits := d.Edits; {
 	case edits.Failure != nil && d.next.Phase == mr.PhaseSettled:
 		d.fail(api.ReasonAWSError, edits.Failure, "The edit replaces no node, and is tried again every half hour.")
-	case edits.Tags != EditDone || edits.Config != EditDone:
+	case edits.Tags != EditDone || edits.Config != EditDone || edits.Evicting != EditDone:
 		d.sayUpdating()
 	}
+	d.makeRoom()
 	switch {
-	case d.action.Verb != "":
+	case d.action.Verb != "" || d.Group.Updating:
 	case d.Edits.Tags == EditDue:
 		d.action = Action{Verb: Tag}
 	case d.Edits.Config == EditDue:
@@ -175,8 +226,9 @@ const (
 func (d *decision) keepTime() {
 	d.next.Since = d.was.Since
 	released := Working(d.was) && d.was.WaitingFor.Reason != "" && d.next.WaitingFor.Reason == ""
+	released = released || (!d.was.Due.IsZero() && d.next.Due.IsZero()) // What follows a drain has its own time.
 	if d.next.Phase != d.was.Phase || d.was.Since.IsZero() || d.Fresh || released {
-		d.next.Since = metav1.NewTime(d.now.Truncate(time.Second))
+		d.next.Since = d.stamp()
 	}
 	var nodes int32
 	if d.Group != nil {
@@ -185,9 +237,14 @@ func (d *decision) keepTime() {
 	d.next.Overdue = overdue(d.next, nodes, d.now)
 }
 
+func (d *decision) stamp() metav1.Time { return metav1.NewTime(d.now.Truncate(time.Second)) }
+
 func overdue(s State, nodes int32, now time.Time) bool {
+	if !s.Due.IsZero() {
+		return Working(s) && now.After(s.Due.Time)
+	}
 	limit := phaseLimit
-	if s.Phase == mr.PhaseRolling || s.Phase == mr.PhaseDeleting {
+	if s.Phase == mr.PhaseRolling || s.Phase == mr.PhaseRollingBack || s.Phase == mr.PhaseDeleting {
 		limit += time.Duration(nodes) * nodeLimit
 	}
 	return Working(s) && !s.Since.IsZero() && now.Sub(s.Since.Time) > limit

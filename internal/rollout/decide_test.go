@@ -204,7 +204,7 @@ func TestAnOutgoingGroupIsDeletedOnlyForASuccessorThatCoversIt(t *testing.T) {
 	outgoing := func(s *scene) { s.Spec.Target = nil }
 	succeededBy := func(state string, inService, maxSize int32) event {
 		return func(s *scene) {
-			s.Successor = &Successor{Peer: Peer{Name: "next", State: state, Size: inService, InService: inService}, Max: maxSize}
+			s.Successor = &Successor{Peer: Peer{Name: "next", State: state, Size: inService, InService: inService}, Limit: maxSize}
 		}
 	}
 	play(t, map[string][]step{

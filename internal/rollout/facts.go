@@ -7,8 +7,11 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/internal/drain"
 )
 
 // State is what is stored between two decisions, in the NodeGroup's status.
@@ -29,6 +32,10 @@ type Facts struct {
 	PoolGate *mr.Gate
 	Edits    Edits
 	Class    Class
+	// Cluster is nil without cluster access.
+	Cluster *Cluster
+	// Settle is how long a finding has to hold before it is believed.
+	Settle time.Duration
 
 	// Managed is true if this control plane manages the pool.
 	Managed bool
@@ -38,6 +45,8 @@ type Facts struct {
 	Missing string
 	// Refusal is why AWS has just turned down the request that starts the target.
 	Refusal *api.Failure
+	// Forced is true if a person has asked for a deleted pool's nodes to go with their pods.
+	Forced bool
 	// DeleteSent is true if EKS was asked to delete the group too recently to ask again.
 	DeleteSent bool
 
@@ -47,6 +56,16 @@ type Facts struct {
 	Fresh bool
 }
 
+// A Cluster is what the workload cluster shows of the pool.
+type Cluster struct {
+	drain.View
+
+	// Pods is true if the Nodes have just been read, with their pods.
+	Pods bool
+	// Unreachable says why they cannot be, if they cannot.
+	Unreachable string
+}
+
 // A Peer is as much of a group as its successor or predecessor has to know.
 type Peer struct {
 	Name string
@@ -54,10 +73,15 @@ type Peer struct {
 	State string
 	// Size is the number of nodes that it aims for, and InService the number that it has.
 	Size, InService int32
+	// Max is the most that the autoscaler may make of that.
+	Max     int32
+	Created time.Time
 	// Changed is true if an update may have begun or ended too recently for Size to show it.
 	Changed bool
 	// Attempt is its record of the override that was last used.
 	Attempt string
+	// Halted is its record of a change that has failed for good.
+	Halted string
 }
 
 // Serving reports whether the group has come up, and is not on its way out.
@@ -73,8 +97,10 @@ func (p Peer) leaving() bool {
 type Successor struct {
 	Peer
 
-	// Max is the most nodes that it may have.
-	Max int32
+	// Limit is the most nodes that its spec allows.
+	Limit int32
+	// Forced is true if its override waives the drain.
+	Forced bool
 }
 
 // A Group is the group that is decided about.
@@ -83,6 +109,10 @@ type Group struct {
 
 	// Reports is what EKS says that it runs, which may be a target that a roll has not reached.
 	Reports mr.Reached
+	// LastGood is its record of what it ran before a roll that has yet to prove good.
+	LastGood string
+	// Pace is how many nodes EKS takes down at once.
+	Pace mr.Pace
 	// Launches is the revision that its Auto Scaling group starts, if that can be told.
 	Launches string
 	// LaunchesForeign is true if that group has been pointed at someone else's template.
@@ -126,6 +156,10 @@ const (
 // Edits are the differences that EKS can remove without replacing a node.
 type Edits struct {
 	Tags, Config EditState
+	// Evicting is the edit that would kill pods, and so is left out of Config: a max below the
+	// live size, or new NoExecute Taints. Without cluster access there is none.
+	Evicting EditState
+	Taints   []corev1.Taint
 	// NewTerm is true if the tags lack this control plane's term.
 	NewTerm bool
 	// Refused is true if AWS has just refused the edit of the configuration.

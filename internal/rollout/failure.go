@@ -14,6 +14,9 @@ import (
 const (
 	// codeNoEffect is our own code, for rolls that succeed and do not help.
 	codeNoEffect = "NoEffect"
+	// CodeUnhealthy and codeUnrecovered are ours too, for the health gates.
+	CodeUnhealthy   = "NodesUnhealthy"
+	codeUnrecovered = "WorkloadsNotRecovered"
 	// unnamedChange stands for the class's change where the gate does not name it.
 	unnamedChange = "unnamed"
 )
@@ -21,7 +24,7 @@ const (
 // localCodes are failures of one pool's own circumstances: its pods' budgets, or a
 // lack of capacity. They say nothing against the change, so they hold no other pool.
 var localCodes = []string{
-	"PodEvictionFailure", "AsgInstanceLaunchFailures", "InstanceLimitExceeded", "InsufficientFreeAddresses", codeNoEffect,
+	"PodEvictionFailure", "AsgInstanceLaunchFailures", "InstanceLimitExceeded", "InsufficientFreeAddresses", codeNoEffect, codeUnrecovered,
 }
 
 func (d *decision) fail(reason xpv2.ConditionReason, cause *api.Failure, advice string, args ...any) {
@@ -42,6 +45,7 @@ func (d *decision) refused(reason xpv2.ConditionReason) {
 func (d *decision) keepFailedCreation() {
 	if f := d.was.LastFailure; f != nil && f.Reason == api.ReasonCreationFailed && (f.Change == d.target.Gate.Change || d.classChangeStands()) {
 		d.next.LastFailure = f.DeepCopy()
+		d.next.LastFailure.Halt = nil
 	}
 }
 
@@ -70,6 +74,10 @@ func (d *decision) classChangeStands() bool {
 // rememberClassFailure makes a failure hold the class until the class's change has
 // succeeded here, or has been withdrawn. A retry, or the pool's own edit, is neither.
 func (d *decision) rememberClassFailure() {
+	if was := d.was.LastFailure; d.next.LastFailure == nil && d.next.Change != "" && d.classChangeStands() && was.Reason == api.ReasonRolloutFailed {
+		d.next.LastFailure = was.DeepCopy() // EKS knows nothing of a health gate that failed.
+		d.next.LastFailure.Halt = nil
+	}
 	f := d.next.LastFailure
 	if f == nil {
 		return

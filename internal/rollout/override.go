@@ -52,6 +52,26 @@ func (d *decision) override(lastRoll string) *api.Override {
 
 // nextOverride returns the override that would start the target now, as YAML.
 func (d *decision) nextOverride() string {
+	return fmt.Sprintf("rollout.override: {change: %q, attempt: %d}", d.target.Gate.Change, d.highestAttempt()+1)
+}
+
+// highestAttempt returns the highest attempt at the target that has been made or asked for, or 0.
+func (d *decision) highestAttempt() int32 {
 	attempt, _ := d.lastAttempt()
-	return fmt.Sprintf("rollout.override: {change: %q, attempt: %d}", d.target.Gate.Change, attempt+1)
+	if o := d.target.Gate.Override; o != nil {
+		return max(attempt, o.Attempt)
+	}
+	return attempt
+}
+
+func overrideID(o *api.Override) string {
+	if o == nil {
+		return ""
+	}
+	return fmt.Sprintf("%s/%d", o.Change, o.Attempt)
+}
+
+// forced reports whether the override waives the drain of a replacement.
+func (d *decision) forced() bool {
+	return d.target != nil && d.target.Gate.Override != nil && d.target.Gate.Override.Force
 }

@@ -4,15 +4,20 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/internal/drain"
 )
 
-// A replacement takes two decisions. The successor enters Retiring once it can do
-// the others' work. Each outgoing group then looks at it again, and deletes itself.
+// A replacement takes two decisions. The successor verifies its Nodes, drains the
+// others, and enters Retiring once it does their work. Each outgoing group then
+// looks at it, and at its own Nodes, again, and deletes itself.
 
 func (d *decision) provisioning(predecessor string) {
 	d.notePending()
+	d.next.Predecessor = predecessor
 	d.work(mr.PhaseProvisioning, "%s is taking the place of %s", d.Name, predecessor)
 	// Once it waits for a brake, it does so too while it keeps up with the other's size.
 	if w, shut := d.brake(); shut && d.was.Phase == mr.PhaseProvisioning && d.was.WaitingFor.Reason != "" {
@@ -32,20 +37,76 @@ func (d *decision) canRetireOthers() bool {
 	return slices.ContainsFunc(d.Others, retirable) && !AnyUpdating(d.Others) && covers(d.Group.Peer, d.Floor())
 }
 
-// brake returns what keeps the outgoing groups from going, if anything does. An
-// override passes the pause that it started the change in spite of, and no later one.
-func (d *decision) brake() (mr.Wait, bool) {
-	startedSo := d.next.Attempts.WhilePaused && d.target.Gate.Override != nil
-	return d.shutGate(startedSo || d.override("") != nil, true)
+// older returns the serving group that this one was made to replace, or nil. A group
+// that the pool goes back to has none.
+func (d *decision) older() *Peer {
+	var found *Peer
+	for i, other := range d.Others {
+		if other.Serving() && (d.Group == nil || !d.Group.Created.Before(other.Created)) && (found == nil || other.Created.Before(found.Created)) {
+			found = &d.Others[i]
+		}
+	}
+	return found
 }
 
-func (d *decision) retireOthers() {
+// brake returns what keeps the outgoing groups as they are, if anything does. An
+// override passes the pause that it was set in spite of, and no later one.
+func (d *decision) brake() (mr.Wait, bool) {
+	attempts, gate := &d.next.Attempts, d.target.Gate
+	if id := overrideID(d.override("")); id != "" && id != attempts.Override {
+		attempts.Override, attempts.WhilePaused = id, true
+	}
+	attempts.WhilePaused = attempts.WhilePaused && gate.Paused
+	return d.shutGate(attempts.WhilePaused && gate.Override != nil, true)
+}
+
+// takingOver reports whether this change has got past Provisioning, and is not to go
+// back there for a moment in which either group changes its size.
+func (d *decision) takingOver() bool {
+	was := d.was
+	return was.Change == d.target.Gate.Change && Replacing(was) && was.Phase != mr.PhaseProvisioning && (was.Phase != mr.PhaseRetiring || !was.Drain.Ended.IsZero())
+}
+
+// takeOver takes a replacement from Provisioning to Retiring. covered is true while the
+// group has the nodes to do the others' work.
+func (d *decision) takeOver(covered bool) {
 	d.notePending()
-	if w, shut := d.brake(); shut {
-		d.next.Phase, d.next.WaitingFor = mr.PhaseProvisioning, w
+	d.next.Predecessor = d.Others[slices.IndexFunc(d.Others, retirable)].Name
+	if d.takingOver() {
+		d.next.Drain.Ended = d.was.Drain.Ended
+	}
+	brake, braked := d.brake()
+	if d.Cluster != nil && !d.verifyAndDrain(covered && !braked) {
+		if braked && d.next.Phase == mr.PhaseDraining {
+			d.next.WaitingFor = brake
+		}
 		return
 	}
-	d.retiring()
+
+	// The group that a revert returns to has proved itself.
+	gate, onwards := d.target.Gate, d.older() != nil
+	if d.next.Drain.Ended.IsZero() && onwards && (gate.Soak.Duration > 0 || gate.NeedsApproval) {
+		d.next.Drain.Ended = d.stamp()
+	}
+	switch ends := d.next.Drain.Ended.Add(gate.Soak.Duration); {
+	case onwards && d.now.Before(ends):
+		d.soak(ends, waitf("", "%s is kept until %s; a revert until then returns to it", d.next.Predecessor, ends.UTC().Format(time.RFC3339)))
+	case onwards && gate.NeedsApproval:
+		d.soak(ends, waitf(api.ReasonWaitingForApproval, "%s is kept until rollout.approved is %q; a revert returns to it", d.next.Predecessor, gate.Change))
+	case braked && d.next.Drain.Ended.IsZero():
+		d.next.Phase, d.next.WaitingFor = mr.PhaseProvisioning, brake
+	case braked:
+		d.soak(ends, brake)
+	case !covered:
+		d.soak(ends, waitf("", "waiting for %s to have all of its nodes", d.Name))
+	default:
+		d.retiring()
+	}
+}
+
+// soak keeps the predecessor. What does so past the soak's end gives the slot back in time.
+func (d *decision) soak(ends time.Time, w mr.Wait) {
+	d.next.Phase, d.next.WaitingFor, d.next.Due = mr.PhaseSoaking, w, metav1.NewTime(ends.Add(phaseLimit))
 }
 
 func (d *decision) retiring() {
@@ -58,8 +119,11 @@ func (d *decision) retiring() {
 func (d *decision) settleOrReplace() {
 	deleting := slices.ContainsFunc(d.Others, func(g Peer) bool { return g.State == mr.StateDeleting })
 	switch predecessor := d.Predecessor(); {
+	case d.target != nil && predecessor != nil && d.takingOver():
+		d.takeOver(false)
 	case d.target != nil && predecessor != nil:
 		d.provisioning(predecessor.Name)
+		d.protect()
 		if d.Group.State == mr.StateDegraded {
 			d.next.LastFailure = &mr.RolloutFailure{Reason: api.ReasonNodeGroupDegraded, Cause: d.Group.firstIssue(), Change: d.next.Change}
 		}
@@ -68,6 +132,15 @@ func (d *decision) settleOrReplace() {
 	default:
 		d.next.Phase = mr.PhaseSettled
 	}
+}
+
+// retire deletes an outgoing group that its successor has drained.
+func (d *decision) retire() {
+	if d.Successor.Forced || d.DeleteSent || d.isEmpty() {
+		d.deleteDrained()
+		return
+	}
+	d.next.Phase, d.next.WaitingFor = mr.PhaseSettled, waitf(api.ReasonDraining, "waiting for its successor to drain it")
 }
 
 // succeeded reports whether an outgoing group's successor can do its work now.
@@ -79,7 +152,7 @@ func (d *decision) succeeded() bool {
 	if !d.Group.Serving() {
 		return covers(s.Peer, 0)
 	}
-	return covers(s.Peer, min(d.Group.Size, s.Max))
+	return covers(s.Peer, min(d.Group.Size, s.Limit))
 }
 
 // Succeeds names the outgoing groups that a group in some state lets go.
@@ -97,6 +170,14 @@ func Succeeds(s State, f Facts) []string {
 func Remove(state State, facts Facts, now time.Time) (State, Action) {
 	d := &decision{Facts: facts, now: now, was: state, next: State{LastGood: state.LastGood}}
 	d.deleteGroup()
-	d.keepTime()
-	return d.next, d.action
+	return d.end(true)
+}
+
+// Release decides for a group whose deletion has been called off: its Nodes lose our marks.
+func Release(state State, facts Facts, now time.Time) (State, Action) {
+	d := &decision{Facts: facts, now: now, was: state, next: State{Phase: mr.PhaseSettled, LastGood: state.LastGood}}
+	if d.Cluster != nil && d.sees() {
+		d.give(drain.Order{Serve: d.own()})
+	}
+	return d.end(true)
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
@@ -30,36 +31,59 @@ var phases = map[mr.Phase]phaseReport{
 	mr.PhaseCreating:     {reason: api.ReasonCreating, overdue: api.ReasonCreationFailed},
 	mr.PhaseRolling:      {reason: api.ReasonRolling, overdue: api.ReasonRolloutFailed, slot: true},
 	mr.PhaseProvisioning: {reason: api.ReasonReplacing, overdue: api.ReasonCreationFailed, slot: true},
+	mr.PhaseVerifying:    {reason: api.ReasonVerifying, overdue: api.ReasonRolloutFailed, slot: true},
+	mr.PhaseDraining:     {reason: api.ReasonDraining, overdue: api.ReasonDrainBlocked, slot: true},
+	mr.PhaseSoaking:      {reason: api.ReasonSoaking, overdue: api.ReasonCreationFailed, slot: true},
+	mr.PhaseRollingBack:  {reason: api.ReasonRollingBack, overdue: api.ReasonRolloutFailed, slot: true},
 	mr.PhaseRetiring:     {reason: api.ReasonReplacing, overdue: api.ReasonDeletionFailed, slot: true},
 	mr.PhaseDeleting:     {reason: api.ReasonPreparing, overdue: api.ReasonDeletionFailed},
 }
 
-// Working reports whether EKS is at work on a group, or on the one that it replaces.
+// Working reports whether EKS or a drain is at work on a group, or on the one that it replaces.
 func Working(s State) bool { return phases[s.Phase].overdue != "" }
 
 // Replacing reports whether a group has begun to take another's place, and not ended.
-func Replacing(s State) bool { return s.Phase == mr.PhaseProvisioning || s.Phase == mr.PhaseRetiring }
+func Replacing(s State) bool {
+	past := s.Phase == mr.PhaseVerifying || s.Phase == mr.PhaseDraining || s.Phase == mr.PhaseSoaking
+	return s.Phase == mr.PhaseProvisioning || s.Phase == mr.PhaseRetiring || (past && s.Predecessor != "")
+}
+
+// Vacates reports whether a group is moving the pods of its pool's other groups, or has.
+func Vacates(s State) bool {
+	return s.Phase == mr.PhaseDraining || s.Phase == mr.PhaseSoaking || s.Phase == mr.PhaseRetiring
+}
 
 // Progress sums a state up.
 func Progress(s State) mr.Progress {
 	if f := s.LastFailure; s.Phase == mr.PhaseFailed && f != nil {
 		return mr.Progress{Reason: f.Reason, Message: f.Advice, Change: s.Change, Failure: f.Cause}
 	}
-	return mr.Progress{
+	p := mr.Progress{
 		Reason: cmp.Or(s.WaitingFor.Reason, phases[s.Phase].reason), Message: s.WaitingFor.Message,
 		Change: s.Change, EarliestStart: s.WaitingFor.Until,
 	}
+	if s.Drain.WaitingFor != "" {
+		p.Message = strings.TrimPrefix(p.Message+": "+s.Drain.WaitingFor, ": ")
+		if p.Reason == api.ReasonPreparing || p.Reason == api.ReasonUpdating {
+			p.Reason = api.ReasonDraining
+		}
+	}
+	return p
 }
 
 // Trouble returns why a group needs a person, or nil. A failed roll counts until no
 // node can start from it, whatever the group does meanwhile.
 func Trouble(s State) *mr.RolloutFailure {
 	switch f := s.LastFailure; {
-	case f != nil && (s.Phase == mr.PhaseFailed || f.Reason == api.ReasonRolloutFailed):
+	case f != nil && (s.Phase == mr.PhaseFailed || f.Reason == api.ReasonRolloutFailed || f.Halt != nil):
 		return f
 	case f != nil && f.Reason == api.ReasonCreationFailed && f.Change == "":
 		return f // A refused creation is being sent again.
-	case s.Overdue && s.WaitingFor.Reason == "":
+	case (s.Drain.Overdue && s.Drain.Unreachable) || (s.Overdue && s.Health.Status == metav1.ConditionUnknown):
+		return &mr.RolloutFailure{Reason: api.ReasonClusterUnreachable, Advice: Progress(s).Message + ". No node is removed meanwhile. The platform team can fix it: see the class's ClusterAccess condition."}
+	case s.Drain.Overdue:
+		return &mr.RolloutFailure{Reason: api.ReasonDrainBlocked, Advice: "A drain has passed its deadline, and goes on once it can: " + s.Drain.WaitingFor + ". " + s.Drain.Advice}
+	case s.Overdue && s.WaitingFor.Reason == "" && s.Health.Status != metav1.ConditionFalse:
 		return &mr.RolloutFailure{
 			Reason: phases[s.Phase].overdue,
 			Advice: fmt.Sprintf("This has not ended since %s: %s. The platform team can look at the group's updates and its Auto Scaling group's activities in AWS.",
@@ -76,12 +100,13 @@ func Trouble(s State) *mr.RolloutFailure {
 func Hold(g *mr.NodeGroup, now time.Time) xpv2.ConditionReason {
 	s, target := StateOf(g), g.Spec.ForProvider.Target
 	degraded := s.LastFailure != nil && s.LastFailure.Reason == api.ReasonNodeGroupDegraded
+	unproven := s.Phase == mr.PhaseRolling || (Working(s) && s.Health.Status != "" && s.Health.Status != metav1.ConditionTrue)
 	switch {
 	case g.DeletionTimestamp != nil || g.GetCondition(xpv2.TypeReady).Reason == api.ReasonSuperseded:
 		return ""
 	case phases[s.Phase].slot && !s.Overdue && !overdue(s, g.Status.AtProvider.DesiredSize, now) && !degraded:
 		return api.ReasonWaitingForSlot
-	case HoldsClass(g), s.Phase == mr.PhaseRolling && target != nil && target.Gate.FromClass:
+	case HoldsClass(g), unproven && target != nil && target.Gate.FromClass:
 		return api.ReasonHeldByClass
 	default:
 		return ""
@@ -128,11 +153,13 @@ func Ended(was, is State) (Outcome, bool) {
 	f, known := is.LastFailure, was.LastFailure
 	if f != nil && f.Cause != nil && f.Reason != api.ReasonDeletionFailed && f.Reason != api.ReasonNodeGroupDegraded {
 		again := is.Phase == mr.PhaseFailed && f.Reason == api.ReasonCreationFailed && Working(was)
+		again = (again && f.Halt == nil) || (f.Halt != nil && Working(was) && was.Phase != mr.PhaseRollingBack)
 		if again || known == nil || known.Cause == nil || known.Cause.UpdateID != f.Cause.UpdateID {
 			return Outcome{Failure: f, Counts: is.Change != ""}, true
 		}
 	}
-	rolled := was.Phase == mr.PhaseRolling && is.Attempts.Ended.After(was.Attempts.Ended.Time)
+	rolled := was.Phase == mr.PhaseRolling && is.Attempts.Ended.After(was.Attempts.Ended.Time) && is.Phase != mr.PhaseVerifying
+	rolled = rolled || (was.Phase == mr.PhaseVerifying && was.Predecessor == "" && is.Phase == mr.PhaseSettled)
 	replaced := was.Phase == mr.PhaseRetiring && !Replacing(is) && is.Phase != mr.PhaseDeleting
 	return Outcome{Counts: true}, rolled || replaced
 }
@@ -143,6 +170,7 @@ func NeedsPerson(reason xpv2.ConditionReason) bool {
 	return slices.Contains([]xpv2.ConditionReason{
 		api.ReasonRolloutFailed, api.ReasonCreationFailed, api.ReasonDeletionFailed, api.ReasonTemplateLost, api.ReasonNotOwned,
 		api.ReasonSuperseded, api.ReasonAWSError, api.ReasonObjectMissing, api.ReasonPayloadAltered, api.ReasonObjectExpiring,
+		api.ReasonDrainBlocked, api.ReasonClusterUnreachable,
 	}, reason)
 }
 
@@ -162,14 +190,16 @@ func remedy(code string) string {
 	switch code {
 	case "PodEvictionFailure":
 		return "The team that owns the pods can fix it: let their disruption budgets allow an eviction, or set rollout.override.force."
-	case "NodeCreationFailure", "Ec2LaunchTemplateInvalidConfiguration", "KubernetesLabelInvalid":
+	case codeUnrecovered:
+		return "The team that owns the pods can fix it: see why they do not get ready on the new Nodes."
+	case CodeUnhealthy, "NodeCreationFailure", "Ec2LaunchTemplateInvalidConfiguration", "KubernetesLabelInvalid":
 		return "The pool's team can most often fix it: check its user data, scripts, labels and proxy. If those are right, ask the platform team about the node role and the network."
 	case "AsgInstanceLaunchFailures", "Ec2InstanceTypeDoesNotExist":
 		return "The pool's team can fix a lack of capacity, with other instance types or zones; the platform team can fix a quota or a KMS key."
 	case "InstanceLimitExceeded", "InsufficientFreeAddresses", "ResourceLimitExceededException":
 		return "The platform team can fix it: raise the quota, or add subnets to the class."
 	case "SourceEc2LaunchTemplateNotFound", "Ec2LaunchTemplateNotFound":
-		return "Nobody can bring a deleted version back. The pool's team can fix it with an edit that replaces the group, such as one more instance type. EKS overrides disruption budgets when it deletes the old group."
+		return "Nobody can bring a deleted version back. The pool's team can fix it with an edit that replaces the group, such as one more instance type. Without cluster access, EKS overrides disruption budgets when it deletes the old group."
 	case "Ec2LaunchTemplateVersionMismatch":
 		return "The provider fixes it with a roll, when the pool may roll."
 	default:

@@ -5,10 +5,9 @@ import (
 	"slices"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/internal/naming"
 )
 
 const (
@@ -50,12 +49,25 @@ func (g *Group) lastRollID() string {
 // the failed target, and the nodes that it replaced are still there.
 func (g *Group) rollFailed() bool { return g.LastRoll != nil && g.LastRoll.Failure != nil }
 
-// noteLastGood does not believe EKS during or after a roll that has not succeeded.
+// noteLastGood does not believe EKS during or after a roll that has not succeeded, nor
+// with cluster access until that roll's Nodes are healthy.
 func (d *decision) noteLastGood() {
-	d.next.LastGood = d.Group.Reports
-	if d.was.LastGood.Revision != "" && (d.Group.Updating || d.Group.rollFailed()) {
-		d.next.LastGood = d.was.LastGood
+	d.next.LastGood = d.knownGood()
+	if d.next.LastGood.Revision == "" || (!d.Group.Updating && !d.Group.rollFailed() && !d.unverified()) {
+		d.next.LastGood = d.Group.Reports
 	}
+}
+
+// knownGood returns the last good target as it was, if that is known.
+func (d *decision) knownGood() mr.Reached {
+	if d.was.LastGood.Revision != "" {
+		return d.was.LastGood
+	}
+	return ParseLastGood(d.Group.LastGood)
+}
+
+func sameTarget(a, b mr.Reached) bool {
+	return a.Revision == b.Revision && a.KubernetesVersion == b.KubernetesVersion && a.Release == b.Release
 }
 
 // rollEnded reports whether the roll that the state waited for has ended since.
@@ -68,7 +80,7 @@ func (d *decision) noteLastRoll() {
 	attempts := &d.next.Attempts
 	switch {
 	case d.rollEnded():
-		attempts.LastRoll, attempts.Ended = d.Group.LastRoll.ID, metav1.NewTime(d.now.Truncate(time.Second))
+		attempts.LastRoll, attempts.Ended = d.Group.LastRoll.ID, d.stamp()
 		if !d.Group.rollFailed() {
 			attempts.Rolls++
 		}
@@ -132,10 +144,15 @@ func (d *decision) rolling() {
 
 // upToDate is false after a failed roll even if all reports match.
 func (d *decision) upToDate() bool {
+	return Reaches(d.next.LastGood, d.target) && d.launchesTarget()
+}
+
+// launchesTarget reports whether EKS has put the group on its target, healthy or not.
+func (d *decision) launchesTarget() bool {
 	g := d.Group
 	// A copy that cannot be read is no reason to roll.
-	launchesTarget := cmp.Or(g.Launches, d.target.Revision) == d.target.Revision && !g.LaunchesForeign
-	return Reaches(d.next.LastGood, d.target) && launchesTarget && !d.repointed() && !g.rollFailed()
+	launches := cmp.Or(g.Launches, d.target.Revision) == d.target.Revision && !g.LaunchesForeign
+	return Reaches(g.Reports, d.target) && launches && !d.repointed() && !g.rollFailed()
 }
 
 // repointed reports whether EKS says that the Auto Scaling group has been edited,
@@ -167,10 +184,13 @@ func (d *decision) roll() {
 		if failure != nil && Overridable(d.next.WaitingFor.Reason) {
 			failure.Advice = "New nodes can start from what failed, until change " + d.next.Change + " has run. To start it now, set " + d.nextOverride() + "."
 		}
-	case d.Edits.Tags == EditDue || (d.Edits.Config != EditDone && !d.Edits.Refused):
+	case d.Edits.Tags == EditDue || ((d.Edits.Config != EditDone || d.Edits.Evicting != EditDone) && !d.Edits.Refused):
 		// Edits go first. One that is refused does not: a degraded group may need this roll to take it.
 	default:
 		d.action = using(RollNodes, override, lastRoll)
+		if good := d.next.LastGood; good.Revision != "" && (d.Cluster != nil || d.target.Gate.Rollback) {
+			d.action.Record = Record{Group: d.Name, Key: naming.TagLastGood, Value: formatLastGood(good)}
+		}
 		if d.Fresh {
 			d.begin(override, lastRoll)
 			d.work(mr.PhaseRolling, "EKS is replacing the nodes of %s", d.Name)
@@ -188,7 +208,7 @@ func (d *decision) begin(override *api.Override, lastRoll string) {
 		attempts.Rolls = 0
 	}
 	attempts.Change, attempts.Revision, attempts.LastRoll = d.next.Change, d.target.Revision, lastRoll
-	attempts.WhilePaused = d.target.Gate.Paused
+	attempts.WhilePaused, attempts.Override = d.target.Gate.Paused, overrideID(override)
 }
 
 // hadNoEffect reports whether rolls to the target succeed and do not put the group

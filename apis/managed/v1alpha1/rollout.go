@@ -106,9 +106,17 @@ type DrainState struct {
 	// +optional
 	WaitingFor string `json:"waitingFor,omitempty"`
 
+	// Advice says how to force it.
+	// +optional
+	Advice string `json:"advice,omitempty"`
+
 	// Since is when the deadline of the present batch began.
 	// +optional
 	Since metav1.Time `json:"since,omitzero"`
+
+	// Blocked is true while it waits for more than pods to end and to start.
+	// +optional
+	Blocked bool `json:"blocked,omitempty"`
 
 	// Unreachable is true while the cluster cannot be read.
 	// +optional

@@ -2,6 +2,7 @@ package aws
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	awssdk "github.com/aws/aws-sdk-go-v2/aws"
@@ -21,6 +22,7 @@ type ScalingGroup struct {
 
 // A ScaledInstance is a member of an Auto Scaling group that is not terminating.
 type ScaledInstance struct {
+	ID, Zone  string
 	Template  TemplateRef
 	InService bool
 }
@@ -38,13 +40,23 @@ func (c *Client) ScalingGroup(ctx context.Context, name string) (*ScalingGroup, 
 	}
 	for _, i := range g.Instances {
 		if !strings.HasPrefix(string(i.LifecycleState), "Terminat") {
-			group.Instances = append(group.Instances, ScaledInstance{Template: templateRef(i.LaunchTemplate), InService: i.LifecycleState == types.LifecycleStateInService})
+			group.Instances = append(group.Instances, ScaledInstance{
+				ID: awssdk.ToString(i.InstanceId), Zone: awssdk.ToString(i.AvailabilityZone),
+				Template: templateRef(i.LaunchTemplate), InService: i.LifecycleState == types.LifecycleStateInService,
+			})
 		}
 	}
+	slices.SortFunc(group.Instances, func(a, b ScaledInstance) int { return strings.Compare(a.ID, b.ID) })
 	for _, tag := range g.Tags {
 		group.Tags[awssdk.ToString(tag.Key)] = awssdk.ToString(tag.Value)
 	}
 	return group, nil
+}
+
+// RemoveInstance terminates an instance, and lowers its Auto Scaling group's size by one.
+func (c *Client) RemoveInstance(ctx context.Context, id string) error {
+	_, err := c.asg.TerminateInstanceInAutoScalingGroup(ctx, &autoscaling.TerminateInstanceInAutoScalingGroupInput{InstanceId: &id, ShouldDecrementDesiredCapacity: new(true)})
+	return err
 }
 
 func templateRef(spec *types.LaunchTemplateSpecification) TemplateRef {

@@ -51,6 +51,7 @@ type Client struct {
 	sts *sts.Client
 
 	account accountCheck
+	tokens  clusterTokens
 }
 
 // Config says where a Client calls, and as whom.

@@ -54,6 +54,7 @@ type NodeGroup struct {
 
 	ARN          string
 	State        string
+	Created      time.Time
 	Modified     time.Time
 	ScalingGroup string
 	Issues       []api.Failure
@@ -103,7 +104,10 @@ func (c *Client) NodeGroup(ctx context.Context, ref GroupRef) (*NodeGroup, error
 		return nil, unlessNotFound(err)
 	}
 	g := out.Nodegroup
-	group := &NodeGroup{GroupSpec: fromNodegroup(ref, g), ARN: awssdk.ToString(g.NodegroupArn), State: string(g.Status), Modified: awssdk.ToTime(g.ModifiedAt)}
+	group := &NodeGroup{
+		GroupSpec: fromNodegroup(ref, g), ARN: awssdk.ToString(g.NodegroupArn), State: string(g.Status),
+		Created: awssdk.ToTime(g.CreatedAt), Modified: awssdk.ToTime(g.ModifiedAt),
+	}
 	if g.Resources != nil && len(g.Resources.AutoScalingGroups) > 0 {
 		group.ScalingGroup = awssdk.ToString(g.Resources.AutoScalingGroups[0].Name)
 	}

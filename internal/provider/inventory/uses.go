@@ -8,6 +8,7 @@ import (
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/naming"
 	"github.com/crossplane-contrib/nodepool/internal/provider/aws"
+	"github.com/crossplane-contrib/nodepool/internal/rollout"
 )
 
 // Listed returns those versions that hold a revision of the pool. One made by
@@ -66,6 +67,9 @@ func (s Inventory) Uses(identity naming.Identity) []mr.Version {
 		if len(s.Versions) > 0 && g.Template.ID == s.Versions[0].TemplateID {
 			byNumber(g.Template.Number(), mr.UseNodeGroup)
 			byNumber(g.fallback(), mr.UseNodeGroup)
+			if good := rollout.ParseLastGood(g.Tags[naming.TagLastGood]); good.TemplateVersion > 0 {
+				byNumber(good.TemplateVersion, mr.UseLastGood)
+			}
 			if u := g.Running; u != nil && (u.Roll || u.ID == "") {
 				byNumber(u.Target.Template.Number(), mr.UseRunningUpdate)
 			}

@@ -15,6 +15,7 @@ import (
 	"github.com/crossplane-contrib/nodepool/internal/naming"
 	"github.com/crossplane-contrib/nodepool/internal/provider/aws"
 	"github.com/crossplane-contrib/nodepool/internal/provider/inventory"
+	"github.com/crossplane-contrib/nodepool/internal/provider/workload"
 )
 
 // A Plan is the outcome of looking at a resource.
@@ -23,6 +24,8 @@ type Plan struct {
 	Do func(context.Context) error
 	// Needs is what the management policies must allow for it. The default is Update.
 	Needs xpv2.ManagementAction
+	// Paced is true if the write is no reason to look again soon.
+	Paced bool
 	// Gone is true if a resource that is being deleted has nothing left to do.
 	Gone bool
 	// Unsure is true if reads cannot be trusted yet, so the status is not current.
@@ -123,7 +126,9 @@ func (e *external[T]) act(ctx context.Context) error {
 	if err != nil {
 		return e.fail(err)
 	}
-	e.Again(Soon)
+	if !e.plan.Paced {
+		e.Again(Soon)
+	}
 	return nil
 }
 
@@ -146,7 +151,8 @@ func (e *external[T]) fail(err error) error {
 
 // passing reports whether an error is likely to go away by itself.
 func (e *external[T]) passing(err error) bool {
-	return aws.IsTransient(err) || aws.IsAlreadyExists(err) || aws.IsInUse(err) || errors.Is(err, aws.ErrPartlyDeleted) ||
+	_, inCluster := errors.AsType[*workload.Error](err)
+	return inCluster || aws.IsTransient(err) || aws.IsAlreadyExists(err) || aws.IsInUse(err) || errors.Is(err, aws.ErrPartlyDeleted) ||
 		(aws.IsNotFound(err) && !e.Consistent) || kerrors.IsConflict(err) || kerrors.IsNotFound(err)
 }
 

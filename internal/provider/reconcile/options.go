@@ -20,6 +20,7 @@ import (
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/naming"
 	"github.com/crossplane-contrib/nodepool/internal/provider/aws"
+	"github.com/crossplane-contrib/nodepool/internal/provider/workload"
 )
 
 // InUseFinalizer keeps a class, or a provider config, while anything needs it.
@@ -45,6 +46,7 @@ type Options struct {
 	// Live reads from the API server, for decisions that a stale read could spoil.
 	Live     client.Reader
 	AWS      *aws.Factory
+	Workload *workload.Factory
 	Locks    *Locks
 	Recorder record.EventRecorder
 	Log      logging.Logger

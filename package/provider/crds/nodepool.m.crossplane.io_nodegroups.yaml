@@ -588,6 +588,13 @@ spec:
                         description: Drain is how far a drain is, of its own Nodes
                           or its predecessor's.
                         properties:
+                          advice:
+                            description: Advice says how to force it.
+                            type: string
+                          blocked:
+                            description: Blocked is true while it waits for more than
+                              pods to end and to start.
+                            type: boolean
                           ended:
                             description: Ended is when a predecessor was found drained.
                               Its soak counts from then.

@@ -22,6 +22,7 @@ import (
 	"github.com/crossplane-contrib/nodepool/internal/provider/controller"
 	"github.com/crossplane-contrib/nodepool/internal/provider/lease"
 	"github.com/crossplane-contrib/nodepool/internal/provider/reconcile"
+	"github.com/crossplane-contrib/nodepool/internal/provider/workload"
 )
 
 var (
@@ -76,7 +77,8 @@ func startProvider(plane *Plane) *provider {
 		aws.WithBackoff(func(attempt int) time.Duration { return time.Duration(attempt) * 100 * time.Millisecond }))
 	p.controllers = controller.Controllers(&reconcile.Options{
 		Timing: w.timing, Client: kube{provider: p, from: p.cache}, Live: kube{provider: p, from: p.server.objects},
-		AWS: factory, Locks: &reconcile.Locks{}, Recorder: witness{w}, Log: witness{w}, Rollouts: reconcile.NewRollouts(),
+		Workload: workload.NewFactory(workload.WithTransport(p), workload.WithFence(func() error { return p.mayWrite(true) })),
+		AWS:      factory, Locks: &reconcile.Locks{}, Recorder: witness{w}, Log: witness{w}, Rollouts: reconcile.NewRollouts(),
 		Manager: &fake.Manager{Scheme: scheme},
 	})
 	for _, o := range p.cache.sorted(func(key, client.Object) bool { return true }) {

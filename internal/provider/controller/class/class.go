@@ -130,6 +130,13 @@ func (r *Reconciler) refresh(ctx context.Context, class *api.NodePoolClass) (tim
 	// rebuild every group would look left behind.
 	poolsHadTheirTurn := class.Status.Cluster != nil
 	wait := m.publish(facts, r.Timing)
+	if !r.checkAccess(ctx, class, conn) {
+		wait = min(wait, 3*r.BusyPoll) // Nothing wakes us when a role or a Secret is put right.
+	}
+	if len(facts.failures) == 0 {
+		reason, message := facts.warning()
+		set(class, api.TypeDegraded, reason != api.ReasonHealthy, reason, message)
+	}
 	if facts.vpc != "" {
 		if poolsHadTheirTurn {
 			r.listLeftBehind(ctx, m, facts)

@@ -61,8 +61,6 @@ func (m *memory) publish(r *reading, timing reconcile.Timing) time.Duration {
 		set(r.class, api.TypeDegraded, true, api.ReasonLookupFailed, message)
 	case len(r.failures) == 0:
 		set(r.class, xpv2.TypeReady, true, xpv2.ReasonAvailable, "")
-		reason, message := r.warning()
-		set(r.class, api.TypeDegraded, reason != api.ReasonHealthy, reason, message)
 	}
 	return wait
 }
@@ -86,6 +84,9 @@ func describe(failures []failure) string {
 
 // warning says what is wrong with facts that have all been read.
 func (r *reading) warning() (reason xpv2.ConditionReason, message string) {
+	if c := r.class.Status.GetCondition(api.TypeClusterAccess); c.Status == corev1.ConditionFalse {
+		return c.Reason, c.Message
+	}
 	if len(r.expiring) > 0 {
 		return api.ReasonLifecycleRule, fmt.Sprintf(
 			"Lifecycle rules %q of bucket %s would delete or archive user data that nodes need. Keep them away from %s, or let them expire only noncurrent versions.",

@@ -2,10 +2,12 @@ package launchtemplate
 
 import (
 	"context"
+	"slices"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	corev1 "k8s.io/api/core/v1"
 
+	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/naming"
 	"github.com/crossplane-contrib/nodepool/internal/provider/inventory"
@@ -20,6 +22,14 @@ func (p *planner) remove(ctx context.Context) (reconcile.Plan, error) {
 		return p.LetGo("this control plane has not taken the pool over"), nil
 	}
 	p.Ready(false, xpv2.ReasonDeleting, "")
+	if p.template.Annotations[mr.AnnotationDeletion] == mr.DeletionCancel {
+		// The NodeGroups go first: they uncordon their Nodes.
+		groups, _, err := p.siblings(ctx, p.Live)
+		if err != nil || slices.ContainsFunc(groups, func(g mr.NodeGroup) bool { return g.DeletionTimestamp != nil }) {
+			return reconcile.Plan{}, err
+		}
+		return p.LetGo("the deletion was called off"), nil
+	}
 	if deleted, err := p.PoolDeleted(ctx); !deleted || !naming.Manages(p.template) {
 		return reconcile.Plan{}, err
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
@@ -23,18 +24,51 @@ func rolling(group string) string { return "roll node group " + group }
 func (p *planner) creation() string { return "create node group " + p.ref.Name }
 func (p *planner) deletion() string { return "delete node group " + p.ref.Name }
 
-// planAction returns the write that carries out the decision.
+// planAction returns the writes that carry out the decision.
 func (p *planner) planAction(ctx context.Context) (reconcile.Plan, error) {
+	plan, err := p.planVerb(ctx)
+	return p.withStep(plan), err
+}
+
+// withStep puts the step with the Nodes before a plan's write to AWS. No write that ends
+// a node comes with a step that it depends on, so one that fails holds nothing up.
+func (p *planner) withStep(plan reconcile.Plan) reconcile.Plan {
+	if p.action.Step.Empty() {
+		return plan
+	}
+	write := plan.Do
+	// A refused eviction is tried at every busy poll, and no sooner.
+	plan.Paced = write == nil && len(p.action.Step.Edits) == 0
+	plan.Do = func(ctx context.Context) error {
+		err := p.takeStep(ctx)
+		if write != nil {
+			err = cmp.Or(write(ctx), err)
+		}
+		return err
+	}
+	return plan
+}
+
+func (p *planner) planVerb(ctx context.Context) (reconcile.Plan, error) {
 	switch p.action.Verb {
 	case rollout.Create:
 		spec, err := p.groupSpec(ctx)
 		return reconcile.Plan{Needs: xpv2.ManagementActionCreate, Do: func(ctx context.Context) error { return p.create(ctx, spec) }}, err
-	case rollout.RollNodes:
+	case rollout.RollNodes, rollout.RollBack:
 		return reconcile.Plan{Do: p.roll}, nil
 	case rollout.Tag:
 		return reconcile.Plan{Do: p.tag}, nil
 	case rollout.Configure:
-		return reconcile.Plan{Do: p.configure}, nil
+		return reconcile.Plan{Do: func(ctx context.Context) error { return p.configure(ctx, p.edits.config) }}, nil
+	case rollout.ConfigureAll:
+		return reconcile.Plan{Do: func(ctx context.Context) error { return p.configure(ctx, p.edits.whole) }}, nil
+	case rollout.Terminate:
+		return reconcile.Plan{Do: p.terminate}, nil
+	case rollout.Note:
+		if p.Busy(); p.Wrote(noting(p.action.Record)) {
+			return reconcile.Plan{}, nil
+		}
+		return reconcile.Plan{Do: p.note}, nil
 	case rollout.Delete:
 		return reconcile.Plan{Needs: xpv2.ManagementActionDelete, Do: p.retire}, nil
 	default:
@@ -48,7 +82,7 @@ func (p *planner) confirm(ctx context.Context) (bool, error) {
 	p.facts.Fresh = true
 	before := *p.at
 	next, action := rollout.Decide(p.state, p.facts, time.Now())
-	if p.report(next); action != p.action {
+	if p.report(next); !action.Same(p.action) {
 		return false, nil
 	}
 	if err := p.SaveStatus(ctx); err != nil {
@@ -71,10 +105,13 @@ func (p *planner) roll(ctx context.Context) error {
 	if taken, err := p.takeSlot(ctx); !taken {
 		return err
 	}
-	to := rollout.Aim(p.spec, p.facts.Group.Reports)
+	to := p.launch(p.at.Rollout, p.action)
 	var id string
 	err := p.Write(rolling(p.ref.Name), func() (err error) {
 		if err := p.noteAttempt(ctx, p.group.ARN); err != nil {
+			return err
+		}
+		if err := p.writeRecord(ctx); err != nil {
 			return err
 		}
 		id, err = p.AWS.RollNodeGroup(ctx, p.ref, aws.Launch{Template: p.version, KubernetesVersion: to.KubernetesVersion, Release: to.Release}, p.action.Force)
@@ -83,7 +120,58 @@ func (p *planner) roll(ctx context.Context) error {
 	if err != nil {
 		return p.notStarted(err)
 	}
+	if p.action.Verb == rollout.RollBack {
+		p.Event(corev1.EventTypeNormal, "RollbackStarted", "Started update %s of node group %s, back to revision %s", id, p.ref.Name, to.Revision)
+		return nil
+	}
 	p.Event(corev1.EventTypeNormal, "RolloutStarted", "Started update %s of node group %s, to revision %s (change %s)", id, p.ref.Name, p.target.Revision, p.target.Gate.Change)
+	return nil
+}
+
+// launch returns what an action that starts nodes is to give them.
+func (p *planner) launch(state rollout.State, action rollout.Action) mr.Reached {
+	switch {
+	case action.Verb == rollout.Create:
+		return mr.Reached{Revision: p.target.Revision}
+	case action.Verb == rollout.RollNodes:
+		return rollout.Aim(p.spec, p.facts.Group.Reports)
+	case p.spec.AMIType == mr.AMITypeCustom:
+		return mr.Reached{Revision: state.LastGood.Revision}
+	default:
+		return state.LastGood
+	}
+}
+
+func noting(r rollout.Record) string {
+	return fmt.Sprintf("set %s=%s on node group %s", r.Key, r.Value, r.Group)
+}
+
+func (p *planner) note(ctx context.Context) error {
+	return p.Write(noting(p.action.Record), func() error { return p.writeRecord(ctx) })
+}
+
+// writeRecord writes the action's record, if it has one.
+func (p *planner) writeRecord(ctx context.Context) error {
+	r, groups := p.action.Record, p.groups()
+	i := slices.IndexFunc(groups, func(g *inventory.Group) bool { return g.Name == r.Group })
+	switch {
+	case i < 0:
+		return nil
+	case r.Value == "":
+		return p.AWS.TagNodeGroup(ctx, groups[i].ARN, aws.TagChange{Remove: []string{r.Key}})
+	default:
+		return p.AWS.TagNodeGroup(ctx, groups[i].ARN, aws.TagChange{Set: map[string]string{r.Key: r.Value}})
+	}
+}
+
+// terminate ends drained instances one by one. If EKS lowered the size, Auto Scaling would choose others.
+func (p *planner) terminate(ctx context.Context) error {
+	for _, id := range p.action.Instances {
+		if err := p.Write("terminate instance "+id, func() error { return p.AWS.RemoveInstance(ctx, id) }); err != nil {
+			return err
+		}
+	}
+	p.Event(corev1.EventTypeNormal, "NodesRemoved", "Terminating %d drained nodes of %s, for size.max %d", len(p.action.Instances), p.ref.Name, p.spec.Scaling.Max)
 	return nil
 }
 
@@ -101,7 +189,7 @@ func (p *planner) groupSpec(ctx context.Context) (aws.GroupSpec, error) {
 		GroupRef: p.ref, Shape: p.spec.GroupShape,
 		Launch: aws.Launch{Template: p.version, KubernetesVersion: t.KubernetesVersion, Release: t.Release},
 		Size:   aws.Size{Min: scaling.Min, Max: scaling.Max, Desired: rollout.Clamp(cmp.Or(p.was.DesiredSize, scaling.Initial), scaling)},
-		Labels: t.Labels, Taints: t.Taints, Tags: p.groupTags(), Repair: t.Repair, Pace: t.Pace,
+		Labels: p.labels(), Taints: t.Taints, Tags: p.groupTags(), Repair: t.Repair, Pace: t.Pace,
 	}
 	if p.action.Attempt != "" {
 		spec.Tags[naming.TagAttempt] = p.action.Attempt
@@ -168,10 +256,16 @@ func (p *planner) request() string {
 
 // refusal returns why AWS has just turned that request down, if it has.
 func (p *planner) refusal() *api.Failure {
-	if f := p.state.LastFailure; f != nil && f.Change == "" && p.state.Phase == mr.PhaseFailed && p.Memory.Within(p.Poll, p.request()) {
+	switch f := p.state.LastFailure; {
+	case f == nil || p.state.Phase != mr.PhaseFailed || !p.Memory.Within(p.Poll, p.request()):
+		return nil
+	case f.Halt != nil:
+		return f.Halt.Refusal
+	case f.Change == "":
 		return f.Cause
+	default:
+		return nil
 	}
-	return nil
 }
 
 // notStarted handles the error of a roll or a creation. A refusal has touched no

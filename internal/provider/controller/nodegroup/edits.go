@@ -4,8 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
-	"reflect"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -23,7 +21,11 @@ const editRetry = 30 * time.Minute
 
 // edits are what EKS can change in place.
 type edits struct {
-	config aws.ConfigChange
+	// whole is all of the configuration's edit. With cluster access, config leaves out
+	// what would kill pods.
+	config, whole aws.ConfigChange
+	// capped is true for an outgoing group that is being drained, and must not grow.
+	capped bool
 	// groupTags are the node group's, and scalingTags its Auto Scaling group's, to
 	// which EKS passes none on.
 	groupTags, scalingTags aws.TagChange
@@ -34,25 +36,16 @@ type edits struct {
 func (p *planner) tagging() string       { return "tag node group " + p.ref.Name }
 func (p *planner) refusedConfig() string { return "refused config of " + p.ref.Name }
 
-func (p *planner) configuring() string {
-	text, _ := json.Marshal(p.edits.config) //nolint:errchkjson // It is plain data.
+func (p *planner) configuring(change aws.ConfigChange) string {
+	text, _ := json.Marshal(change) //nolint:errchkjson // It is plain data.
 	return "configure node group " + p.ref.Name + " " + string(text)
 }
 
 func (p *planner) gatherEdits() {
-	if p.group.Serving() {
-		p.findConfig()
-	}
 	p.findTags()
 	facts := rollout.Edits{Refused: p.Memory.Within(p.Poll, p.refusedConfig()), NewTerm: p.edits.groupTags.Set[naming.TagManager] != ""}
-	switch {
-	case reflect.ValueOf(p.edits.config).IsZero():
-	case p.Wrote(p.configuring()):
-		facts.Config = rollout.EditPending
-	case p.edits.failure != nil && p.Memory.Within(editRetry, p.configuring()):
-		facts.Failure = p.edits.failure
-	default:
-		facts.Config = rollout.EditDue
+	if p.group.Serving() {
+		p.findConfig(&facts)
 	}
 	switch {
 	case p.edits.groupTags.Empty() && p.edits.scalingTags.Empty():
@@ -65,75 +58,14 @@ func (p *planner) gatherEdits() {
 	p.facts.Edits = facts
 }
 
-func (p *planner) findConfig() {
-	if p.target != nil {
-		p.edits.config = p.resize(p.facts.Floor())
-		addEdits(&p.edits.config, p.group.GroupSpec, p.target)
-		return
-	}
-	p.edits.config = p.resize(0)
-	if pace := p.group.Pace; pace.MaxUnavailable > p.spec.Scaling.Max {
-		pace.MaxUnavailable = p.spec.Scaling.Max // EKS refuses more than the group can have.
-		p.edits.config.Pace = &pace
-	}
-}
-
-func (p *planner) configure(ctx context.Context) error {
-	err := p.Write(p.configuring(), func() error { return p.AWS.ConfigureNodeGroup(ctx, p.ref, p.edits.config) })
+func (p *planner) configure(ctx context.Context, change aws.ConfigChange) error {
+	err := p.Write(p.configuring(change), func() error { return p.AWS.ConfigureNodeGroup(ctx, p.ref, change) })
 	if reconcile.Refused(err) && !aws.IsInUse(err) {
 		p.Memory.Mark(p.refusedConfig())
 	} else if err == nil {
 		p.Event(corev1.EventTypeNormal, "NodeGroupUpdated", "Updating node group %s in place", p.ref.Name)
 	}
 	return err
-}
-
-// resize leaves the desired size to the autoscaler, unless it is out of bounds.
-func (p *planner) resize(floor int32) aws.ConfigChange {
-	var change aws.ConfigChange
-	have, want, live := p.group.Size, p.spec.Scaling, p.group.LiveSize()
-	if have.Min == want.Min && have.Max == want.Max && live >= floor {
-		return change
-	}
-	change.Min, change.Max = &want.Min, &want.Max
-	// EKS checks the bounds against its own figure, which trails the live one.
-	if desired := rollout.Clamp(max(live, floor), want); desired != live || rollout.Clamp(have.Desired, want) != have.Desired {
-		change.Desired = &desired
-	}
-	return change
-}
-
-func addEdits(change *aws.ConfigChange, have aws.GroupSpec, want *mr.Target) {
-	for key, value := range want.Labels {
-		if have.Labels[key] != value {
-			if change.SetLabels == nil {
-				change.SetLabels = map[string]string{}
-			}
-			change.SetLabels[key] = value
-		}
-	}
-	for _, key := range slices.Sorted(maps.Keys(have.Labels)) {
-		if _, wanted := want.Labels[key]; !wanted {
-			change.RemoveLabels = append(change.RemoveLabels, key)
-		}
-	}
-	for _, taint := range want.Taints {
-		if !slices.Contains(have.Taints, taint) {
-			change.SetTaints = append(change.SetTaints, taint)
-		}
-	}
-	for _, taint := range have.Taints {
-		// A key and an effect make a taint, so a new value is an update.
-		if !slices.ContainsFunc(want.Taints, func(t api.Taint) bool { return t.Key == taint.Key && t.Effect == taint.Effect }) {
-			change.RemoveTaints = append(change.RemoveTaints, taint)
-		}
-	}
-	if have.Repair != want.Repair {
-		change.Repair = &want.Repair
-	}
-	if have.Pace != want.Pace {
-		change.Pace = &want.Pace
-	}
 }
 
 // groupTags returns the tags that the group should have. An outgoing group keeps its
@@ -157,7 +89,7 @@ func (p *planner) groupTags() map[string]string {
 func (p *planner) findTags() {
 	p.edits.groupTags = reconcile.Retag(p.group.Tags, p.groupTags())
 	if g := p.group.Scaling; g != nil && p.target != nil && p.group.Serving() {
-		p.edits.scalingTags = reconcile.Retag(g.Tags, reconcile.Tags(p.Identity, scalingTags(p.target)))
+		p.edits.scalingTags = reconcile.Retag(g.Tags, reconcile.Tags(p.Identity, scalingTags(p.target, p.Identity)))
 	}
 }
 
@@ -175,7 +107,7 @@ func (p *planner) tag(ctx context.Context) error {
 }
 
 // scalingTags adds what Cluster Autoscaler needs to scale a group up from zero.
-func scalingTags(t *mr.Target) map[string]string {
+func scalingTags(t *mr.Target, identity naming.Identity) map[string]string {
 	const prefix = "k8s.io/cluster-autoscaler/node-template/"
 	tags := map[string]string{}
 	maps.Copy(tags, t.Tags)
@@ -184,6 +116,12 @@ func scalingTags(t *mr.Target) map[string]string {
 	}
 	for _, taint := range t.Taints {
 		tags[prefix+"taint/"+taint.Key] = taint.Value + ":" + taint.Effect
+	}
+	// A pool may have used all of the room before there were these.
+	if ours := identity.Labels(); len(tags)+len(ours) <= naming.MaxScalingTags {
+		for key, value := range ours {
+			tags[prefix+"label/"+key] = value
+		}
 	}
 	return tags
 }

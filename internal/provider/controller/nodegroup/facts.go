@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/internal/change"
 	"github.com/crossplane-contrib/nodepool/internal/naming"
 	"github.com/crossplane-contrib/nodepool/internal/provider/aws"
 	"github.com/crossplane-contrib/nodepool/internal/provider/inventory"
@@ -23,9 +24,12 @@ const missingVersion = "launch template version"
 
 // gather reads the facts that every decision needs.
 func (p *planner) gather(ctx context.Context) error {
-	p.facts = rollout.Facts{Name: p.ref.Name, Spec: p.spec, Consistent: p.Consistent, Refusal: p.refusal()}
+	p.facts = rollout.Facts{Name: p.ref.Name, Spec: p.spec, Consistent: p.Consistent, Settle: p.Settle, Refusal: p.refusal()}
 	if p.group == nil || p.group.ARN != p.was.ARN {
 		p.state.LastGood = mr.Reached{} // It was another group's.
+	}
+	if err := p.gatherAccess(ctx); err != nil {
+		return err
 	}
 	if err := p.gatherGroup(ctx); err != nil {
 		return err
@@ -64,7 +68,10 @@ func (p *planner) supersededBy() string {
 }
 
 func (p *planner) peer(g *inventory.Group) rollout.Peer {
-	peer := rollout.Peer{Name: g.Name, State: g.State, Size: g.LiveSize(), Attempt: g.Tags[naming.TagAttempt]}
+	peer := rollout.Peer{
+		Name: g.Name, State: g.State, Size: g.LiveSize(), Max: g.Size.Max, Created: g.Created,
+		Attempt: g.Tags[naming.TagAttempt], Halted: g.Tags[naming.TagHalted],
+	}
 	peer.Changed = time.Since(g.Modified) < p.Settle || p.Wrote(rolling(g.Name))
 	if g.Scaling != nil {
 		for _, instance := range g.Scaling.Instances {
@@ -82,12 +89,12 @@ func (p *planner) gatherGroup(ctx context.Context) error {
 		return nil
 	}
 	facts := &rollout.Group{
-		Peer: p.peer(g), Issues: g.Issues,
+		Peer: p.peer(g), Issues: g.Issues, LastGood: g.Tags[naming.TagLastGood], Pace: g.Pace,
 		Reports: mr.Reached{TemplateVersion: g.Template.Number(), KubernetesVersion: g.KubernetesVersion, Release: g.Release},
 	}
 	p.facts.Group = facts
 	if t, scaling := p.target, p.spec.Scaling; t != nil {
-		facts.Edited = !maps.Equal(g.Labels, t.Labels) || !slices.Equal(g.Taints, t.Taints) || scaling.Min < g.Size.Min || scaling.Max < g.Size.Desired
+		facts.Edited = !maps.Equal(change.Overlay(g.Labels, p.Identity.Labels()), p.labels()) || !slices.Equal(g.Taints, t.Taints) || scaling.Min < g.Size.Min || scaling.Max < g.Size.Desired
 	}
 	if g.Scaling != nil {
 		launches, err := p.Read.Launches(ctx, g.Scaling.Template)
@@ -177,6 +184,7 @@ func (p *planner) gatherSiblings(ctx context.Context, from client.Reader) error 
 		s := &siblings.Items[i]
 		if t := s.Spec.ForProvider.Target; t != nil && p.Dependable(s) {
 			p.facts.PoolGate = &t.Gate
+			p.edits.capped = p.target == nil && p.facts.Cluster != nil && rollout.Vacates(rollout.StateOf(s))
 		}
 		succeeds := p.Dependable(s) && mr.Current(s) && s.Spec.ForProvider.Target != nil && slices.Contains(s.Status.AtProvider.Succeeds, p.ref.Name)
 		if s.Name == p.resource.Name || !p.SameOwner(s) || (p.target == nil && !succeeds) {
@@ -190,7 +198,8 @@ func (p *planner) gatherSiblings(ctx context.Context, from client.Reader) error 
 			continue
 		}
 		if p.others = append(p.others, g); p.target == nil {
-			p.facts.Successor = &rollout.Successor{Peer: p.peer(g), Max: s.Spec.ForProvider.Scaling.Max}
+			o := s.Spec.ForProvider.Target.Gate.Override
+			p.facts.Successor = &rollout.Successor{Peer: p.peer(g), Limit: s.Spec.ForProvider.Scaling.Max, Forced: o != nil && o.Force}
 		}
 	}
 	return nil
@@ -207,17 +216,17 @@ func (p *planner) gatherClass(ctx context.Context, from client.Reader) error {
 	return nil
 }
 
-// gatherVersion finds the target's version if a node could boot from it now, and
+// gatherVersion finds a revision's version if a node could boot from it now, and
 // otherwise what is missing.
-func (p *planner) gatherVersion(ctx context.Context) error {
+func (p *planner) gatherVersion(ctx context.Context, revision string) error {
 	p.facts.Missing = missingVersion
 	template, err := p.FindTemplate(ctx, p.Live)
-	if !hasVersion(template, p.target.Revision) {
+	if !hasVersion(template, revision) {
 		return err // The template wakes us.
 	}
 	found, err := p.Read.Versions(ctx)
 	versions := inventory.Listed(p.Identity, found)
-	i := inventory.Ours(versions, p.target.Revision)
+	i := inventory.Ours(versions, revision)
 	if i < 0 {
 		p.Again(reconcile.Jitter(reconcile.Soon, p.ref.Name))
 		return err

@@ -17,6 +17,7 @@ import (
 	"github.com/crossplane-contrib/nodepool/internal/provider/aws"
 	"github.com/crossplane-contrib/nodepool/internal/provider/inventory"
 	"github.com/crossplane-contrib/nodepool/internal/provider/reconcile"
+	"github.com/crossplane-contrib/nodepool/internal/provider/workload"
 	"github.com/crossplane-contrib/nodepool/internal/rollout"
 )
 
@@ -50,6 +51,10 @@ type planner struct {
 	// version is that of the target, once it is known to be launchable.
 	version aws.TemplateRef
 	edits   edits
+
+	// class is set if it gives cluster access, and cluster once that has been used.
+	class   *api.NodePoolClass
+	cluster *workload.Cluster
 }
 
 func plan(ctx context.Context, s *reconcile.Scope, resource *mr.NodeGroup) (reconcile.Plan, error) {
@@ -119,7 +124,7 @@ func (p *planner) notOwned() {
 // decide reads what could only stop a change once nothing else does. Most
 // reconciles then read neither the class's other pools nor the template's versions.
 func (p *planner) decide(ctx context.Context) error {
-	next, action := rollout.Decide(p.state, p.facts, time.Now())
+	next, action := p.decideWithNodes(ctx, rollout.Decide)
 	if next.Change != "" && next.Phase == mr.PhaseWaiting && next.WaitingFor == (mr.Wait{Reason: api.ReasonPreparing}) {
 		if err := p.gatherClass(ctx, p.Client); err != nil {
 			return err
@@ -127,7 +132,7 @@ func (p *planner) decide(ctx context.Context) error {
 		next, action = rollout.Decide(p.state, p.facts, time.Now())
 	}
 	if action.Starts() {
-		if err := p.gatherVersion(ctx); err != nil {
+		if err := p.gatherVersion(ctx, p.launch(next, action).Revision); err != nil {
 			return err
 		}
 		next, action = rollout.Decide(p.state, p.facts, time.Now())
@@ -136,37 +141,4 @@ func (p *planner) decide(ctx context.Context) error {
 	p.action = action
 	p.report(next)
 	return nil
-}
-
-// remove plans for a NodeGroup that is being deleted. Without a deleted pool, only a
-// group that would be deleted anyway is.
-func (p *planner) remove(ctx context.Context) (reconcile.Plan, error) {
-	if p.supersededBy() != "" {
-		return p.LetGo("another control plane manages the pool"), nil
-	}
-	if p.Template == nil && p.group.State != mr.StateDeleting {
-		return p.LetGo("its pool's LaunchTemplate has left the pool in AWS"), nil
-	}
-	next, action := rollout.Decide(p.state, p.facts, time.Now())
-	p.report(next)
-	p.Ready(false, xpv2.ReasonDeleting, "")
-	if action.Verb == rollout.Delete {
-		p.action = action
-		return p.planAction(ctx)
-	}
-	if p.group.State == mr.StateDeleting || p.group.State == mr.StateDeleteFailed {
-		p.reportDeleteFailed()
-		return reconcile.Plan{}, nil
-	}
-
-	p.Busy()
-	if deleted, err := p.PoolDeleted(ctx); !deleted {
-		return reconcile.Plan{}, err
-	}
-	next, action = rollout.Remove(p.state, p.facts, time.Now())
-	rollout.Store(p.at, next)
-	if action.Verb != rollout.Delete {
-		return reconcile.Plan{}, nil
-	}
-	return reconcile.Plan{Needs: xpv2.ManagementActionDelete, Do: p.deleteGroup}, nil
 }

@@ -9,6 +9,7 @@ import (
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
@@ -25,7 +26,8 @@ func (p *planner) report(state rollout.State) {
 	}
 	// A brake is released by an edit, which wakes us, as does a template that is ready.
 	working := rollout.Working(state) && state.WaitingFor.Reason == ""
-	if working || p.facts.Successor != nil || (p.facts.Managed && p.editing()) {
+	watching := state.Drain.WaitingFor != "" || state.Health.Status != "" || state.Phase == mr.PhaseRollingBack
+	if working || watching || p.facts.Successor != nil || (p.facts.Managed && p.editing()) {
 		p.Busy()
 	}
 
@@ -36,6 +38,7 @@ func (p *planner) report(state rollout.State) {
 		return
 	}
 	p.at.ARN, p.at.State, p.at.AutoScalingGroup, p.at.DesiredSize, p.at.Issues = g.ARN, g.State, g.ScalingGroup, g.LiveSize(), g.Issues
+	p.at.Created, p.at.ReachedMin = metav1.NewTime(g.Created.Truncate(time.Second)), p.reachedMin()
 	switch g.State {
 	case mr.StateDeleting, mr.StateDeleteFailed:
 		p.at.DesiredSize = p.was.DesiredSize // EKS scales it to zero first.
@@ -58,7 +61,7 @@ func (p *planner) report(state rollout.State) {
 func (p *planner) editing() bool {
 	edits := p.facts.Edits
 	tagging := edits.Tags != rollout.EditDone && (edits.NewTerm || p.group.Serving())
-	return tagging || edits.Config != rollout.EditDone || (p.facts.Group != nil && p.facts.Group.Updating) ||
+	return tagging || edits.Config != rollout.EditDone || edits.Evicting != rollout.EditDone || (p.facts.Group != nil && p.facts.Group.Updating) ||
 		rollout.AnyUpdating(p.facts.Others)
 }
 
@@ -75,7 +78,7 @@ func (p *planner) countNodes(ctx context.Context) error {
 		return nil
 	}
 	scaling, state := p.group.Scaling, p.at.Rollout
-	rolling := state.Phase == mr.PhaseRolling || p.at.Progress.Reason == api.ReasonRolloutFailed
+	rolling := state.Phase == mr.PhaseRolling || state.Phase == mr.PhaseVerifying || p.at.Progress.Reason == api.ReasonRolloutFailed
 	for _, instance := range scaling.Instances {
 		info, err := p.Read.Launches(ctx, instance.Template)
 		if err != nil {
