@@ -288,9 +288,10 @@ var Fields = []*Field{
 		differs: in(func(p *resolved.Pool) any { return p.ProviderConfig }),
 	},
 	{
-		Path: "class.clusterAccess", Effect: Control, Notes: "`source`, and the `namespace`, `name` and `key` of `secretRef`. Without it, EKS overrides disruption budgets when it deletes or shrinks a group.",
+		Path: "class.clusterAccess", Effect: Control, Notes: "`source`. Without it, EKS overrides disruption budgets when it deletes or shrinks a group.",
 		differs: in(func(p *resolved.Pool) any { return p.Sources.Class.Spec.ClusterAccess }),
 	},
+	{Path: "class.clusterAccess.secretRef", Effect: Nothing, Notes: "`namespace`, `name` and `key`. The provider reads them from the class."},
 	{
 		Path: "class.nodeRoleArn", Effect: Replace, Notes: "Its account is immutable.",
 		shape:         func(g mr.GroupShape) string { return g.NodeRoleARN },

@@ -58,7 +58,7 @@ func TestEverySettingTakesItsDefault(t *testing.T) {
 	var defaults api.Settings
 	fillIn(reflect.ValueOf(&defaults).Elem())
 	got := reflect.ValueOf(WithDefaults(api.Settings{}, defaults))
-	defaults.Rollout.Override = nil // It names one pool's change.
+	defaults.Rollout.Override, defaults.Rollout.Approved = nil, "" // Each names one pool's change.
 	for field, want := range reflect.ValueOf(defaults).Fields() {
 		if !reflect.DeepEqual(want.Interface(), got.FieldByIndex(field.Index).Interface()) {
 			t.Errorf("%s does not take all of the class's default: give its row a fill", field.Name)

@@ -50,6 +50,7 @@ func TestTheLeastPoolGetsEveryDefault(t *testing.T) {
 		Storage: api.Storage{Bucket: "prod-user-data", Prefix: "nodepool", BucketOwner: "111122223333"},
 	}
 	equal(t, "pool", &pool.Resolved{
+		Group:    "team-a-web-0b4ebb22-9d3f12cb",
 		Identity: identity, Class: "default", ProviderConfig: "default",
 		Shape: mr.GroupShape{
 			NodeRoleARN: "arn:aws:iam::111122223333:role/prod-node", SubnetIDs: []string{"subnet-a", "subnet-b"},

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/internal/change"
 	"github.com/crossplane-contrib/nodepool/internal/naming"
 	"github.com/crossplane-contrib/nodepool/internal/pool/pooltest"
 	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
@@ -295,4 +296,9 @@ func (p *subject) suggestedChange() string {
 		p.s.t.Fatalf("no override is suggested: %s", p)
 	}
 	return found[1]
+}
+
+// withOurLabels adds the labels that name the pool.
+func (p *subject) withOurLabels(labels map[string]string) map[string]string {
+	return change.Overlay(labels, p.identity.Labels())
 }

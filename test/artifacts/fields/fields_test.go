@@ -128,7 +128,7 @@ func composedEffect(was, is compose.Result) (change.Effect, []string) {
 	if equality.Semantic.DeepEqual(was.Resources, is.Resources) {
 		return change.Nothing, nil
 	}
-	after.Target.Gate = before.Target.Gate
+	after.Target.Gate, after.Drain = before.Target.Gate, before.Drain
 	if equality.Semantic.DeepEqual(before, after) {
 		return change.Control, nil
 	}
