@@ -132,6 +132,8 @@ func TestNodesAreListedInPagesAndPatchedOnCondition(t *testing.T) {
 		s.want("another field", true, kerrors.IsBadRequest(s.patch(n.Name, `{"spec":{"taints":[]}}`)))
 		s.start(shop)
 		s.want("pods on the cordoned Node", 1, len(s.podsOn(n.Name)))
+		must(0, s.patch(second.Items[0].Name, `{"metadata":{"annotations":{"a":"b"}}}`))
+		must(0, s.patch(second.Items[0].Name, `{"metadata":{"annotations":null}}`))
 		must(0, s.patch(n.Name, `{"metadata":{"annotations":{"a":null}},"spec":{"unschedulable":null}}`))
 		s.want("marks", false, slices.ContainsFunc(s.Nodes(), func(n workloadsim.Node) bool { return n.Cordoned || len(n.Annotations) > 0 }))
 	})

@@ -194,7 +194,9 @@ type nodePatch struct {
 }
 
 func (c *Cluster) patchNode(r *http.Request, names []string) (any, *kerrors.StatusError) {
+	// A map that the patch sets to null is told from an absent one by becoming nil.
 	var patch nodePatch
+	patch.Metadata.Annotations = map[string]*string{}
 	if err := decode(r, "application/merge-patch+json", &patch); err != nil {
 		return nil, err
 	}
@@ -204,6 +206,9 @@ func (c *Cluster) patchNode(r *http.Request, names []string) (any, *kerrors.Stat
 	}
 	if v := patch.Metadata.ResourceVersion; v != "" && v != strconv.Itoa(n.version) {
 		return nil, kerrors.NewConflict(corev1.Resource("nodes"), names[0], errors.New("the object has been modified"))
+	}
+	if patch.Metadata.Annotations == nil {
+		n.annotations = nil
 	}
 	n.labels, n.annotations = patched(n.labels, patch.Metadata.Labels), patched(n.annotations, patch.Metadata.Annotations)
 	if raw := patch.Spec.Unschedulable; raw != nil {
