@@ -46,7 +46,7 @@ func (p *planner) explainBoot(ctx context.Context, next *rollout.State) {
 
 // failedNodes returns the instances that a failure blames for not joining, or for not being healthy.
 func failedNodes(f *mr.RolloutFailure) []string {
-	if f == nil || f.Cause == nil || (f.Cause.Code != "NodeCreationFailure" && f.Cause.Code != "NodesUnhealthy") {
+	if f == nil || f.Cause == nil || (f.Cause.Code != "NodeCreationFailure" && f.Cause.Code != rollout.CodeUnhealthy) {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(f.Cause.ResourceIDs), func(id string) bool { return !strings.HasPrefix(id, "i-") })
