@@ -74,6 +74,7 @@ func TestMoto(t *testing.T) {
 		gaps: map[string]string{
 			"Cluster":                  "moto's clusters have no VPC or security group",
 			"Images":                   "moto has none of the EKS image parameters",
+			"Instances/Remove":         "moto answers with no error code for an instance that it does not know",
 			"Objects/VersionOwner":     "moto refuses the version ID null in a bucket without versioning",
 			"Templates/Tags":           "moto reports the tags that a template was created with",
 			"Objects/WrongOwner":       "moto ignores ExpectedBucketOwner",
@@ -144,6 +145,7 @@ func run(t *testing.T, b backend) {
 	t.Run("Objects", s.objects)
 	t.Run("Templates", s.templates)
 	t.Run("NodeGroups", s.nodeGroups)
+	t.Run("Instances", s.instances)
 }
 
 func (s suite) skipGap(t *testing.T) {

@@ -250,3 +250,17 @@ func (s suite) scalingGroup(t *testing.T, group *aws.NodeGroup) {
 	check(t, err)
 	equal(t, "instances", 0, len(instances))
 }
+
+// instances asks only for one that does not exist, since the suite launches none.
+func (s suite) instances(t *testing.T) {
+	const absent = "i-00000000000000000"
+	t.Run("Console", func(t *testing.T) {
+		s.skipGap(t)
+		_, err := s.client.ConsoleOutput(t.Context(), absent)
+		equal(t, "an absent instance is not found", true, aws.IsNotFound(err))
+	})
+	t.Run("Remove", func(t *testing.T) {
+		s.skipGap(t)
+		equal(t, "code", "ValidationError", aws.Code(s.client.RemoveInstance(t.Context(), absent)))
+	})
+}

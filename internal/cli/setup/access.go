@@ -2,6 +2,7 @@ package setup
 
 import (
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/internal/naming"
 )
 
 const (
@@ -47,5 +48,7 @@ func (s scope) drainStatements() []Statement {
 	if s.class.ClusterAccess == nil {
 		return nil
 	}
-	return []Statement{s.onScalingGroups(allow("EndDrainedNodes", "autoscaling:TerminateInstanceInAutoScalingGroup"))}
+	return []Statement{
+		allow("EndDrainedNodes", "autoscaling:TerminateInstanceInAutoScalingGroup").on(s.scalingGroups()).when(equals, "aws:ResourceTag/"+naming.TagCluster, s.Cluster),
+	}
 }

@@ -84,7 +84,8 @@ func (s scope) providerStatements(nodeRoles []string) []Statement {
 		allow("TagNewTemplates", "ec2:CreateTags").on(templates).when(equals, "ec2:CreateAction", "CreateLaunchTemplate"),
 		allow("ChangeTemplates", "ec2:CreateLaunchTemplateVersion", "ec2:CreateTags", "ec2:DeleteLaunchTemplate",
 			"ec2:DeleteLaunchTemplateVersions", "ec2:DeleteTags", "ec2:ModifyLaunchTemplate").on(templates).when(equals, owned, s.Cluster),
-		s.onScalingGroups(allow("TagScalingGroups", "autoscaling:CreateOrUpdateTags", "autoscaling:DeleteTags")),
+		allow("TagScalingGroups", "autoscaling:CreateOrUpdateTags", "autoscaling:DeleteTags").
+			on(s.scalingGroups()).when(equals, "aws:ResourceTag/eks:cluster-name", s.Cluster),
 		allow("ReadConsoles", "ec2:GetConsoleOutput").on(s.regional("ec2", "instance/*")).when(equals, owned, s.Cluster),
 
 		// The provider launches nothing, but EKS asks whether its caller could. Images,
@@ -107,9 +108,9 @@ func (s scope) providerStatements(nodeRoles []string) []Statement {
 	}, s.keyStatements("kms:Decrypt", "kms:GenerateDataKey"), s.drainStatements())
 }
 
-// onScalingGroups limits a statement to the Auto Scaling groups that EKS has made for the cluster.
-func (s scope) onScalingGroups(statement Statement) Statement {
-	return statement.on(s.regional("autoscaling", "autoScalingGroup:*:autoScalingGroupName/eks-*")).when(equals, "aws:ResourceTag/eks:cluster-name", s.Cluster)
+// scalingGroups matches the Auto Scaling groups that EKS makes.
+func (s scope) scalingGroups() string {
+	return s.regional("autoscaling", "autoScalingGroup:*:autoScalingGroupName/eks-*")
 }
 
 // parameters returns the ARNs of EKS's release parameters, and of the class's own.

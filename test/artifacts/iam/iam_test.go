@@ -110,6 +110,10 @@ func everyOperation(t *testing.T) []awssim.Call {
 	call("UpdateIDs", ref)
 	instances := call("Instances", identity.Tags(nil)).([]aws.Instance)
 	call("ConsoleOutput", instances[0].ID)
+	call("TagScalingGroup", group.ScalingGroup, aws.TagChange{Set: identity.Tags(nil)})
+	call("ConfigureNodeGroup", ref, aws.ConfigChange{Min: new(int32(0))})
+	call("RemoveInstance", instances[0].ID)
+	call("ClusterToken", identity.Cluster)
 
 	call("SetDefaultVersion", second)
 	call("DeleteTemplateVersions", id, []int64{1})
@@ -128,7 +132,11 @@ func everyOperation(t *testing.T) []awssim.Call {
 }
 
 func TestThePolicyAllowsEveryOperationAndNoMore(t *testing.T) {
-	stack, calls := template(t, withKey), everyOperation(t)
+	calls := everyOperation(t)
+	stack, _, err := setup.New(pooltest.Class(withKey, withAccess), setup.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
 	// EKS needs this once in an account's life, which the simulator does not model.
 	needed := []string{"iam:CreateServiceLinkedRole"}
 	for _, call := range calls {
@@ -148,14 +156,10 @@ func TestThePolicyAllowsEveryOperationAndNoMore(t *testing.T) {
 	}
 
 	for _, other := range []string{
-		"", "spec: {clusterName: other}", "spec: {region: us-east-1}", "spec: {storage: {prefix: other}}",
+		"spec: {storage: {kmsKeyId: null}}", "spec: {clusterAccess: null}", "spec: {clusterName: other}", "spec: {region: us-east-1}", "spec: {storage: {prefix: other}}",
 		"spec: {images: null}", "spec: {nodeRoleArn: 'arn:aws:iam::111122223333:role/other'}",
 	} {
-		patches := []string{withKey, other}
-		if other == "" {
-			patches = nil
-		}
-		stack, _, _ := setup.New(pooltest.Class(patches...), setup.Options{})
+		stack, _, _ := setup.New(pooltest.Class(withKey, withAccess, other), setup.Options{})
 		if !slices.ContainsFunc(calls, func(call awssim.Call) bool { return Allows(stack, call) != nil }) {
 			t.Errorf("the policy of another class (%q) allows every call", other)
 		}
@@ -204,9 +208,9 @@ func TestWhoMayDoWhat(t *testing.T) {
 		{provider, Request{"eks:DeleteNodegroup", "arn:aws:eks:eu-west-1:111122223333:nodegroup/prod/by-hand/1", nil}, false},
 		{provider, Request{"ec2:GetConsoleOutput", instance, tagged(naming.TagCluster, "prod")}, true},
 		{provider, Request{"ec2:GetConsoleOutput", instance, tagged("eks:cluster-name", "prod")}, false},
-		{provider, Request{terminate, scalingGroup, tagged("eks:cluster-name", "prod")}, false},
-		{draining, Request{terminate, scalingGroup, tagged("eks:cluster-name", "prod")}, true},
-		{draining, Request{terminate, scalingGroup, tagged("eks:cluster-name", "other")}, false},
+		{provider, Request{terminate, scalingGroup, tagged(naming.TagCluster, "prod")}, false},
+		{draining, Request{terminate, scalingGroup, tagged(naming.TagCluster, "prod")}, true},
+		{draining, Request{terminate, scalingGroup, tagged("eks:cluster-name", "prod")}, false},
 		{provider, Request{"ec2:CreateTags", "arn:aws:ec2:eu-west-1:111122223333:launch-template/lt-1", nil}, false},
 		{slices.Concat(teamA, bucket), Request{"s3:GetObject", objects + "prod/team-a/web/x", map[string][]string{"aws:SecureTransport": {"true"}}}, true},
 		{slices.Concat(teamA, bucket), Request{"s3:GetObject", objects + "prod/team-a/web/x", map[string][]string{"aws:SecureTransport": {"false"}}}, false},
