@@ -88,7 +88,7 @@ type Group struct {
 	// Phase is where it is in its rollout, and Since when it got there.
 	Phase mr.Phase    `json:"phase,omitempty"`
 	Since metav1.Time `json:"since,omitzero"`
-	// Due is when the phase's soak or deadline ends, if it has one.
+	// Due is when the phase is overdue, where a deadline or a soak says so.
 	Due metav1.Time `json:"due,omitzero"`
 	// WaitingFor is what keeps it in the phase, if that is more than EKS's work.
 	WaitingFor string `json:"waitingFor,omitempty"`
@@ -157,6 +157,8 @@ func (all summaries) of(kind string, r mr.Resource) *Summary {
 		return p
 	case synced.Status == corev1.ConditionFalse:
 		deletion.Reason, deletion.Message = string(synced.Reason), synced.Message
+	case ready.Reason == xpv2.ReasonDeleting:
+		deletion.Message = ready.Message // It says what a drain waits for, and how to end it.
 	}
 	p.Deletions = append(p.Deletions, deletion)
 	return p

@@ -69,7 +69,7 @@ func facts(p *live.Summary) [][]string {
 
 func phase(g live.Group) string {
 	text := string(g.Phase) + when(!g.Since.IsZero(), " since "+g.Since.UTC().Format(time.RFC3339))
-	text += when(!g.Due.IsZero(), ", due to end by "+g.Due.UTC().Format(time.RFC3339))
+	text += when(!g.Due.IsZero(), ", overdue after "+g.Due.UTC().Format(time.RFC3339))
 	// A wait that quotes the drain would say it twice.
 	return text + when(g.WaitingFor != "" && (g.Drain == "" || !strings.Contains(g.WaitingFor, g.Drain)), "; "+g.WaitingFor)
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
@@ -23,7 +24,7 @@ func TestStatusShowsAGroupsPhaseAndItsDrain(t *testing.T) {
 		"Settled": {rollout.State{Phase: mr.PhaseSettled, Since: since}, ""},
 		"Soaking": {
 			rollout.State{Phase: mr.PhaseSoaking, Since: since, Due: metav1.NewTime(since.Add(30 * time.Minute))},
-			"Phase: Soaking since 2027-01-04T10:00:00Z, due to end by 2027-01-04T10:30:00Z",
+			"Phase: Soaking since 2027-01-04T10:00:00Z, overdue after 2027-01-04T10:30:00Z",
 		},
 		"Approval": {
 			rollout.State{Phase: mr.PhaseSoaking, WaitingFor: mr.Wait{Reason: api.ReasonWaitingForApproval}},
@@ -41,5 +42,15 @@ func TestStatusShowsAGroupsPhaseAndItsDrain(t *testing.T) {
 		if got := strings.Join(strings.Fields(below), " "); got != tc.want {
 			t.Errorf("%s: got %q, want %q", name, got, tc.want)
 		}
+	}
+}
+
+func TestStatusSaysHowToEndADeletionThatDrains(t *testing.T) {
+	const advice = "annotate the LaunchTemplate"
+	group := mr.NodeGroup{ObjectMeta: metav1.ObjectMeta{Name: "web", DeletionTimestamp: new(metav1.Now())}}
+	group.SetConditions(xpv2.Condition{Type: xpv2.TypeReady, Reason: xpv2.ReasonDeleting, Message: advice})
+	got := StatusText(live.Summarise(&live.Snapshot{Groups: []mr.NodeGroup{group}}))
+	if !strings.Contains(strings.Join(strings.Fields(got), " "), "NodeGroup/web Deleting "+advice) {
+		t.Errorf("got:\n%s", got)
 	}
 }

@@ -18,6 +18,7 @@ import (
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/provider/controller"
+	"github.com/crossplane-contrib/nodepool/internal/rollout"
 	"github.com/crossplane-contrib/nodepool/test/harness/tool"
 )
 
@@ -61,6 +62,8 @@ func TestAlerts(t *testing.T) {
 	const (
 		failed  = `alertname="NodePoolRolloutFailed", severity="warning"`
 		missing = `alertname="NodePoolObjectMissing", severity="critical"`
+		drain   = `alertname="NodePoolDrainBlocked", severity="warning"`
+		away    = `alertname="NodePoolClusterUnreachable", severity="warning"`
 		blocked = `alertname="NodePoolDeletionBlocked", severity="warning"`
 	)
 	progress := func(reason xpv2.ConditionReason) func(*pool) {
@@ -68,6 +71,11 @@ func TestAlerts(t *testing.T) {
 	}
 	object := func(reason xpv2.ConditionReason) func(*pool) {
 		return func(p *pool) { because(&p.object, reason) }
+	}
+	draining := func(state mr.DrainState) func(*pool) {
+		return func(p *pool) {
+			rollout.Store(&p.group.Status.AtProvider, rollout.State{Phase: mr.PhaseDraining, Drain: state})
+		}
 	}
 	lostHistory := func(p *pool) {
 		because(&p.object, api.ReasonObjectMissing)
@@ -87,6 +95,9 @@ func TestAlerts(t *testing.T) {
 		"Waiting":        {progress(api.ReasonWaitingForWindow), "1x90", map[int]string{90: ""}},
 		"RolloutFailed":  {progress(api.ReasonRolloutFailed), "1x10 stale", map[int]string{4: "", 6: failed + `, reason="RolloutFailed"`, 15: ""}},
 		"CreationFailed": {progress(api.ReasonCreationFailed), "1x10", map[int]string{6: failed + `, reason="CreationFailed"`}},
+		"Draining":       {draining(mr.DrainState{WaitingFor: "a budget"}), "1x90", map[int]string{90: ""}},
+		"DrainBlocked":   {draining(mr.DrainState{Overdue: true}), "1x10 stale", map[int]string{4: "", 6: drain, 15: ""}},
+		"Unreachable":    {draining(mr.DrainState{Overdue: true, Unreachable: true}), "1x20", map[int]string{14: "", 16: away}},
 		"ObjectMissing":  {object(api.ReasonObjectMissing), "1x10", map[int]string{6: missing + `, reason="ObjectMissing"`}},
 		"PayloadAltered": {object(api.ReasonPayloadAltered), "1x10", map[int]string{6: missing + `, reason="PayloadSecretAltered"`}},
 		"ObjectRestored": {object(api.ReasonObjectMissing), "1 stale", map[int]string{1: "", 6: ""}},
