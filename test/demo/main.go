@@ -19,7 +19,7 @@ import (
 )
 
 func main() {
-	keep := flag.Bool("keep", false, "leave the control plane running afterwards, with a kubeconfig in bin/")
+	keep := flag.Bool("keep", false, "leave the control plane running afterwards, with kubeconfigs in bin/")
 	flag.Parse()
 	if flag.NArg() > 0 {
 		flag.Usage()
@@ -49,7 +49,7 @@ func run(keep bool) error {
 	defer s.Stop()
 	n.Stepf("The Configuration, and the function and provider that it pulled in, are healthy")
 
-	err = story.Tell(ctx, s, n)
+	err = tell(ctx, s, n)
 	switch {
 	case ctx.Err() != nil:
 		return errors.New("interrupted")
@@ -63,6 +63,16 @@ func run(keep bool) error {
 		n.Sayf("\nDone. To try pools of your own on this control plane: make demo KEEP=1")
 	}
 	return err
+}
+
+func tell(ctx context.Context, s *stage.Stage, n *story.Narrator) error {
+	if err := story.Tell(ctx, s, n); err != nil {
+		return err
+	}
+	if err := story.StartCluster(ctx, s, n); err != nil {
+		return err
+	}
+	return story.TellWorkloads(ctx, s, n)
 }
 
 // stay keeps the stage open to kubectl until the user ends it.
@@ -83,6 +93,17 @@ The control plane keeps running until Ctrl-C. In another terminal:
   bin/tools/kubectl apply -f examples/al2023.yaml
   bin/tools/kubectl get -n %s nodepools,nodepoolparts
   go run ./cmd/nodepool status -n %[2]s al2023`, kubeconfig, story.Namespace)
+	if s.Cluster != nil {
+		workload := filepath.Join(root, "bin", "demo-workload.kubeconfig")
+		if err := s.Cluster.Expose(workload); err != nil {
+			return err
+		}
+		defer os.Remove(workload)
+		n.Sayf(`
+The class default has cluster access. A pool's Nodes are in the workload cluster, where pods only pretend to run:
+
+  bin/tools/kubectl --kubeconfig %q get nodes -L nodepool.crossplane.io/pool`, workload)
+	}
 	<-ctx.Done()
 	return nil
 }

@@ -4,11 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
 	"github.com/crossplane-contrib/nodepool/test/harness/workloadcluster"
 )
@@ -23,6 +26,22 @@ func (s *Stage) StartCluster(ctx context.Context) (err error) {
 	s.AWS.Configure(func(o *awssim.Options) { o.LaunchChance = 0 })
 	s.Cluster, err = workloadcluster.Start(ctx, s.AWS)
 	return err
+}
+
+// AwaitAccess returns a class's ClusterAccess condition, once that has a status and
+// the class knows the workload cluster's endpoint.
+func (s *Stage) AwaitAccess(ctx context.Context, name string, want corev1.ConditionStatus) (c xpv2.Condition, err error) {
+	err = s.Await(ctx, func(ctx context.Context) error {
+		class, err := s.AwaitClass(ctx, name)
+		if err != nil {
+			return err
+		}
+		if c = class.Status.GetCondition(api.TypeClusterAccess); c.Status != want || class.Status.Cluster.Endpoint != s.Cluster.Endpoint.URL() {
+			return fmt.Errorf("class %s: want ClusterAccess to be %s, got %s", name, want, summary(class.Status.Conditions))
+		}
+		return nil
+	})
+	return c, err
 }
 
 // NodeLabels returns the labels that name the pool on its Nodes.
@@ -40,11 +59,24 @@ func (p Pool) Nodes(ctx context.Context) ([]corev1.Node, error) {
 	return p.stage.Cluster.Nodes(ctx, p.NodeLabels())
 }
 
-// Unmarked is an error while a Node of the pool is cordoned or tainted, or has an annotation from a change.
+// Unmarked is an error until the pool has a Node for each instance, and none is
+// starting up, nor cordoned, tainted or annotated by a change.
 func (p Pool) Unmarked(ctx context.Context) error {
 	nodes, errs := p.Nodes(ctx)
+	instances := 0
+	for _, g := range p.InAWS().Groups {
+		if g.AutoScaling != nil {
+			instances += len(g.AutoScaling.Instances)
+		}
+	}
+	if len(nodes) != instances {
+		errs = errors.Join(errs, fmt.Errorf("%s has %d Nodes for %d instances", p, len(nodes), instances))
+	}
 	for _, node := range nodes {
-		if node.Spec.Unschedulable || len(node.Spec.Taints) > 0 {
+		passing := func(t corev1.Taint) bool {
+			return strings.HasPrefix(t.Key, "node.") || strings.HasPrefix(t.Key, markPrefix)
+		}
+		if node.Spec.Unschedulable || slices.ContainsFunc(node.Spec.Taints, passing) {
 			errs = errors.Join(errs, fmt.Errorf("%s is cordoned or tainted: %v", node.Name, node.Spec.Taints))
 		}
 		for key := range node.Annotations {

@@ -112,7 +112,7 @@ func (c *Cluster) start(ctx, background context.Context) (err error) {
 		return err
 	}
 	c.sim.AddCluster(awssim.Cluster{
-		Name: awssim.DefaultCluster, Endpoint: "https://" + c.Endpoint.address,
+		Name: awssim.DefaultCluster, Endpoint: c.Endpoint.URL(),
 		CertificateAuthority: base64.StdEncoding.EncodeToString(c.secrets.certificate),
 	})
 	c.bridge = newBridge(c.sim, c.Client, c.core)
@@ -163,7 +163,7 @@ func (c *Cluster) RevokeRole(ctx context.Context) error {
 
 // ProviderKubeconfig returns a kubeconfig with the provider's role, that leads through a Gate.
 func (c *Cluster) ProviderKubeconfig(through *Gate) ([]byte, error) {
-	return c.secrets.kubeconfig("https://"+through.address, c.secrets.providerToken)
+	return c.secrets.kubeconfig(through.URL(), c.secrets.providerToken)
 }
 
 // Expose writes an admin's kubeconfig that works outside the namespaces.

@@ -56,7 +56,7 @@ func signedIn(t *testing.T, c *Cluster, cluster, secret string) *corev1client.Co
 		request, digest(""), "sts", awssim.DefaultRegion, time.Now())
 	must(t, err)
 	core, err := corev1client.NewForConfig(&rest.Config{
-		Host: "https://" + c.Endpoint.address, TLSClientConfig: rest.TLSClientConfig{CAData: c.secrets.certificate},
+		Host: c.Endpoint.URL(), TLSClientConfig: rest.TLSClientConfig{CAData: c.secrets.certificate},
 		BearerToken: "k8s-aws-v1." + base64.RawURLEncoding.EncodeToString([]byte(url)),
 	})
 	must(t, err)

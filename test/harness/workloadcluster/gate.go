@@ -10,7 +10,6 @@ import (
 
 // A Gate is a way to the API server that a test can cut.
 type Gate struct {
-	address  string
 	listener net.Listener
 
 	mu    sync.Mutex
@@ -24,7 +23,7 @@ func NewGate(ctx context.Context) (*Gate, error) {
 	if err != nil {
 		return nil, err
 	}
-	g := &Gate{address: l.Addr().String(), listener: l, conns: map[net.Conn]bool{}}
+	g := &Gate{listener: l, conns: map[net.Conn]bool{}}
 	go func() {
 		for {
 			conn, err := l.Accept()
@@ -36,6 +35,9 @@ func NewGate(ctx context.Context) (*Gate, error) {
 	}()
 	return g, nil
 }
+
+// URL returns the API server's URL through the Gate.
+func (g *Gate) URL() string { return "https://" + g.listener.Addr().String() }
 
 func (g *Gate) pass(conn net.Conn) {
 	g.mu.Lock()
