@@ -102,15 +102,16 @@ func policySuffices(t *testing.T, s *stage.Stage) {
 	t.Helper()
 	class := exampleClass(t, s)
 	class.Spec.Images = append(class.Spec.Images, trackedImage)
+	class.Spec.ClusterAccess = &api.ClusterAccess{Source: api.AccessEKS}
 	template, _, err := setup.New(class, setup.Options{})
 	must(t, err)
-	allowsEveryCall(t, s, template)
+	allowsEveryCall(t, s.AWS.Calls(), template)
 }
 
-func allowsEveryCall(t *testing.T, s *stage.Stage, template *setup.Template) {
+func allowsEveryCall(t *testing.T, calls []awssim.Call, template *setup.Template) {
 	t.Helper()
 	refused, operations := map[string]error{}, map[string]bool{}
-	for _, call := range s.AWS.Calls() {
+	for _, call := range calls {
 		operations[call.Operation] = true
 		if err := iam.Allows(template, call); err != nil {
 			refused[call.Operation] = err
@@ -119,5 +120,5 @@ func allowsEveryCall(t *testing.T, s *stage.Stage, template *setup.Template) {
 	for operation, err := range refused {
 		t.Errorf("%s: %v", operation, err)
 	}
-	t.Logf("judged %d calls of %v", len(s.AWS.Calls()), slices.Sorted(maps.Keys(operations)))
+	t.Logf("judged %d calls of %v", len(calls), slices.Sorted(maps.Keys(operations)))
 }

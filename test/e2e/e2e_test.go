@@ -100,6 +100,8 @@ func TestEndToEnd(t *testing.T) {
 
 	t.Run("Mishaps", func(t *testing.T) { runMishaps(t, s) })
 	t.Run("Accidents", func(t *testing.T) { runAccidents(t, s) })
+	// This comes last, because the workload cluster stays once it has started.
+	t.Run("Workloads", func(t *testing.T) { runWorkloads(t, s) })
 
 	// These judge all that went before.
 	t.Run("NoViolation", func(t *testing.T) { must(t, s.Violations()) })

@@ -278,10 +278,15 @@ func (tm *team) runs(p stage.Pool, revision string) {
 // inventory names all of a pool in AWS, so that two are equal only if nothing
 // was created, updated, overwritten or deleted between them.
 func inventory(p stage.Pool) []string {
+	return inventoryOf(p, func(g awssim.Group) int { return len(g.Updates) })
+}
+
+// inventoryOf is inventory, with only some of a group's updates counted.
+func inventoryOf(p stage.Pool, updates func(awssim.Group) int) []string {
 	var items []string
 	f := p.InAWS()
 	for _, g := range f.Groups {
-		items = append(items, fmt.Sprintf("group %s %s size %v release %s updates %d", g.ARN, g.Status, g.Size, g.Release, len(g.Updates)))
+		items = append(items, fmt.Sprintf("group %s %s size %v release %s updates %d", g.ARN, g.Status, g.Size, g.Release, updates(g)))
 	}
 	for _, v := range f.Versions() {
 		items = append(items, fmt.Sprintf("version %s %d", v.TemplateID, v.Number))

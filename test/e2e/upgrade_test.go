@@ -18,8 +18,10 @@ import (
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/hack/packages"
 	"github.com/crossplane-contrib/nodepool/internal/cli/setup"
+	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
 	"github.com/crossplane-contrib/nodepool/test/harness/controlplane"
 	"github.com/crossplane-contrib/nodepool/test/harness/stage"
+	"github.com/crossplane-contrib/nodepool/test/harness/workloadcluster"
 )
 
 // released is the commit of the oldest release that users may upgrade from. The
@@ -42,10 +44,10 @@ type pending struct {
 
 // TestUpgrade moves a control plane that runs the release to this checkout.
 func TestUpgrade(t *testing.T) {
-	controlplane.Require(t)
+	workloadcluster.Require(t)
 	source := controlplane.Export(t, released)
 	s := start(t, stage.Options{Earlier: source})
-	keepInstances(t, s)
+	must(t, s.StartCluster(t.Context()))
 	guard(t, s) // It must not get in the way of an upgrade, nor of an uninstall.
 
 	t.Run("Pools", func(t *testing.T) { upgradePools(t, s, source) })
@@ -79,6 +81,9 @@ func upgradePools(t *testing.T, s *stage.Stage, source string) {
 	for name, c := range changes {
 		c.team = newTeam(t, s, strings.ToLower(name))
 	}
+	adopter := newShop(t, s, "adopter")
+	adopter.first = adopter.settle(script("a")).Status.NodeGroup.Name
+	adopter.firstInstances = instances(adopter.web)
 	each := func(t *testing.T, endsAfter string, run func(*pending, *team)) {
 		t.Helper()
 		for name, c := range changes {
@@ -112,11 +117,18 @@ func upgradePools(t *testing.T, s *stage.Stage, source string) {
 		f := f.in(t)
 		for _, p := range f.pools() {
 			f.eventually(func(ctx context.Context) error { return f.manages(ctx, p) })
-			if updates := f.group(p).Updates; len(updates) > 0 {
-				t.Errorf("%s had %d updates, want none", p, len(updates))
+			if updates := f.group(p).Updates; len(updates) != 1 || updates[0].Work != awssim.ConfigUpdate {
+				t.Errorf("%s had the updates %+v, want only the one for its labels", p, updates)
 			}
 		}
 	})
+	// The released policy need not cover cluster access.
+	withoutAccess := s.AWS.Calls()
+	step("NewFields", func(t *testing.T) {
+		t.Helper()
+		adoptsNewFields(adopter.in(t))
+	})
+	afterAccess := len(s.AWS.Calls())
 	step("Deleted", func(t *testing.T) {
 		t.Helper()
 		must(t, s.Client.DeleteAllOf(t.Context(), f.object(api.NodePoolClaimKind, ""), client.InNamespace(f.name)))
@@ -125,7 +137,26 @@ func upgradePools(t *testing.T, s *stage.Stage, source string) {
 		must(t, s.Leftovers())
 	})
 	t.Run("NoViolation", func(t *testing.T) { must(t, s.Violations()) })
-	t.Run("ReleasedPolicySuffices", func(t *testing.T) { allowsEveryCall(t, s, releasedPolicy(t, source, f)) })
+	t.Run("ReleasedPolicySuffices", func(t *testing.T) {
+		allowsEveryCall(t, slices.Concat(withoutAccess, s.AWS.Calls()[afterAccess:]), releasedPolicy(t, source, f))
+	})
+}
+
+// adoptsNewFields sets every field that the release lacked on one of its pools, and
+// takes them out again. No node may move. It ends by deleting the pool.
+func adoptsNewFields(sh *shop) {
+	sh.deploy(sh.app, 1)
+	start := len(sh.aws.Calls())
+	sh.access(accessByEKS)
+	for _, rollout := range []string{"rollout: {strategy: BlueGreen, soak: 30m, deadline: 10m, onFailure: Rollback, approval: Manual}", ""} {
+		sh.settle(script("a"), rollout)
+		sh.awaitPolls(sh.web)
+		sh.returned()
+	}
+	sh.evicted("", 0)
+	sh.noWriteSince(start)
+
+	sh.must(errors.Join(sh.cluster.Clear(sh.Context(), sh.name), sh.empty(sh.Context())))
 }
 
 // deletePools deletes every pool that no claim controls.
@@ -141,7 +172,7 @@ func deletePools(ctx context.Context, s *stage.Stage) error {
 }
 
 // updates moves one package to this checkout. That must change nothing for any
-// pool of the control plane, beyond the tags of its groups.
+// pool of the control plane, beyond the tags of its groups and the labels that name it.
 func (f *fleet) updates(pkg string) {
 	f.Helper()
 	var list api.NodePoolList
@@ -157,12 +188,19 @@ func (f *fleet) updates(pkg string) {
 
 	f.must(f.stage.UpdatePackage(f.Context(), pkg, controlplane.Version))
 	f.recompose(pools...)
+	allowed := []string{tagGroup}
+	if pkg == packages.Provider {
+		allowed = append(allowed, "UpdateNodegroupConfig")
+		for _, p := range f.pools() {
+			f.eventually(p.Unmarked) // It finds Nodes by those labels.
+		}
+	}
 	f.awaitPolls(pools...)
 
 	if diff := cmp.Diff(before, f.facts(pools)); diff != "" {
 		f.Errorf("pools changed (-before +after):\n%s", diff)
 	}
-	f.noWriteSince(start, tagGroup)
+	f.noWriteSince(start, allowed...)
 }
 
 // facts returns all of some pools that must outlast an upgrade: in AWS, in their
@@ -184,7 +222,7 @@ func (tm *team) facts(pools []stage.Pool) map[string][]string {
 	for _, p := range pools {
 		pool := tm.await(p, stage.Synced) // Crossplane backs off from a pool while the function restarts.
 		s := pool.Status
-		facts := append(slices.Concat(inventory(p), instances(p)),
+		facts := append(slices.Concat(inventoryOf(p, rolls), instances(p)),
 			fmt.Sprintf("revision %s, target %s", s.CurrentRevision, s.TargetRevision),
 			fmt.Sprintf("in AWS %s %s", asJSON(s.NodeGroup), asJSON(s.LaunchTemplate)),
 			fmt.Sprintf("pending %s", asJSON(s.PendingChange)), fmt.Sprintf("failure %s", asJSON(s.Failure)))
