@@ -206,7 +206,7 @@ func TestAnEditInPlaceThatEKSFailsIsShownAndNotRepeatedWithoutEnd(t *testing.T) 
 		s.await("a roll in spite of it", func() bool { return p.group().Template.Number == 2 })
 		fix()
 		p.settle()
-		s.want("labels", map[string]string{"job": "train"}, p.group().Labels)
+		s.want("labels", p.withOurLabels(map[string]string{"job": "train"}), p.group().Labels)
 	})
 }
 

@@ -93,10 +93,16 @@ func TestAnEmptyGroupTellsTheAutoscalerItsLabelsAndTaints(t *testing.T) {
 	play(t, func(s *scene) {
 		p := s.running(`size: {min: 0}, labels: {job: train}, taints: [{key: gpu, value: "true", effect: NoSchedule}]`)
 		s.want("nodes", 0, len(p.group().AutoScaling.Instances))
-		s.want("tags", map[string]string{"label/job": "train", "taint/gpu": "true:NoSchedule"}, p.scaleFromZero())
+		want := map[string]string{
+			"label/job": "train", "taint/gpu": "true:NoSchedule",
+			"label/nodepool.crossplane.io/namespace": namespace, "label/nodepool.crossplane.io/pool": "web",
+		}
+		s.want("tags", want, p.scaleFromZero())
 		p.tagScalingGroup(nodeTemplate+"resources/ephemeral-storage", "20G")
 		p.apply("labels: null")
-		s.want("tags", map[string]string{"taint/gpu": "true:NoSchedule", "resources/ephemeral-storage": "20G"}, p.scaleFromZero())
+		delete(want, "label/job")
+		want["resources/ephemeral-storage"] = "20G"
+		s.want("tags", want, p.scaleFromZero())
 	})
 }
 
@@ -161,7 +167,7 @@ func TestLabelsAndTaintsChangeInPlaceWhereEKSJoinsTheNode(t *testing.T) {
 			"taints: [{key: value, value: a, effect: NoSchedule}, {key: effect, value: a, effect: NoSchedule}, {key: dropped, value: a, effect: NoExecute}]")
 		p.apply("labels: {edited: b, dropped: null, added: b}",
 			"taints: [{key: value, value: b, effect: NoSchedule}, {key: effect, value: a, effect: PreferNoSchedule}]")
-		s.want("labels", map[string]string{"kept": "a", "edited": "b", "added": "b"}, p.group().Labels)
+		s.want("labels", p.withOurLabels(map[string]string{"kept": "a", "edited": "b", "added": "b"}), p.group().Labels)
 		s.want("taints", []string{"effect=a:PREFER_NO_SCHEDULE", "value=b:NO_SCHEDULE"}, p.taints())
 		s.want("updates", 1, count[configure](s))
 		s.wantNodesKept()
@@ -174,7 +180,7 @@ func TestLabelsRollNodesThatJoinByTheirUserData(t *testing.T) {
 		p := s.running("image: {name: golden}")
 		p.apply("labels: {job: train}")
 		s.want("rolls", 1, count[roll](s))
-		s.want("labels", map[string]string{"job": "train"}, p.group().Labels)
+		s.want("labels", p.withOurLabels(map[string]string{"job": "train"}), p.group().Labels)
 		s.want("kubelet gets the label", true, holds(p.group().Template.UserData, "job=train"))
 	})
 }

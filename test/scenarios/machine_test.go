@@ -3,6 +3,7 @@ package scenarios
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"testing"
 
@@ -23,6 +24,8 @@ func (p *subject) stored() map[string]any {
 	g := p.group()
 	data := *g.Template.Data
 	data.SecurityGroupIds = slices.Sorted(slices.Values(data.SecurityGroupIds))
+	labels := maps.Clone(g.Labels)
+	maps.DeleteFunc(labels, func(key, value string) bool { return p.identity.Labels()[key] == value })
 	text, err := json.Marshal(struct {
 		ec2types.ResponseLaunchTemplateData
 
@@ -31,7 +34,7 @@ func (p *subject) stored() map[string]any {
 		NodeRole               string
 		Labels                 map[string]string
 		Repair                 bool
-	}{data, slices.Sorted(slices.Values(g.Subnets)), g.InstanceTypes, g.CapacityType, g.NodeRole, g.Labels, g.Repair})
+	}{data, slices.Sorted(slices.Values(g.Subnets)), g.InstanceTypes, g.CapacityType, g.NodeRole, labels, g.Repair})
 	p.s.must(err)
 	var fields map[string]any
 	p.s.must(json.Unmarshal(text, &fields))

@@ -2,6 +2,7 @@ package workload
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"path"
@@ -13,15 +14,47 @@ import (
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/crossplane-contrib/nodepool/internal/drain"
 )
 
+// A nodePatch is a JSON merge patch that names each key. Only ours were read, so one
+// made by comparing two Nodes would remove all annotations with the last of ours.
+type nodePatch struct {
+	Metadata struct {
+		ResourceVersion string             `json:"resourceVersion"`
+		Labels          map[string]*string `json:"labels,omitempty"`
+		Annotations     map[string]*string `json:"annotations,omitempty"`
+	} `json:"metadata"`
+	Spec struct {
+		Unschedulable bool `json:"unschedulable"`
+	} `json:"spec"`
+}
+
+// changes has nil for a key that is removed.
+func changes(from, to map[string]string) map[string]*string {
+	changed := map[string]*string{}
+	for key := range from {
+		if _, kept := to[key]; !kept {
+			changed[key] = nil
+		}
+	}
+	for key, value := range to {
+		if was, had := from[key]; !had || was != value {
+			changed[key] = &value
+		}
+	}
+	return changed
+}
+
 // Edit changes a Node's marks. It fails with a conflict if the Node has changed since
 // it was read, so a cordon that someone else has just made is never taken for ours.
 func (c *Cluster) Edit(ctx context.Context, e drain.Edit) error {
-	patch, err := client.MergeFromWithOptions(e.From, client.MergeFromWithOptimisticLock{}).Data(e.To)
+	var p nodePatch
+	p.Metadata.ResourceVersion = e.From.ResourceVersion
+	p.Metadata.Labels, p.Metadata.Annotations = changes(e.From.Labels, e.To.Labels), changes(e.From.Annotations, e.To.Annotations)
+	p.Spec.Unschedulable = e.To.Spec.Unschedulable
+	patch, err := json.Marshal(p)
 	if err != nil {
 		return fmt.Errorf("cannot make a patch for Node %s: %w", e.From.Name, err)
 	}

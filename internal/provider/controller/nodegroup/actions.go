@@ -12,6 +12,7 @@ import (
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/internal/drain"
 	"github.com/crossplane-contrib/nodepool/internal/naming"
 	"github.com/crossplane-contrib/nodepool/internal/provider/aws"
 	"github.com/crossplane-contrib/nodepool/internal/provider/inventory"
@@ -37,8 +38,8 @@ func (p *planner) withStep(plan reconcile.Plan) reconcile.Plan {
 		return plan
 	}
 	write := plan.Do
-	// A refused eviction is tried at every busy poll, and no sooner.
-	plan.Paced = write == nil && len(p.action.Step.Edits) == 0
+	// A refused eviction is tried at every busy poll, and no sooner. So is a mark that did not hold.
+	plan.Paced = write == nil && !slices.ContainsFunc(p.action.Step.Edits, func(e drain.Edit) bool { return !p.Wrote(marking(e)) })
 	plan.Do = func(ctx context.Context) error {
 		err := p.takeStep(ctx)
 		if write != nil {

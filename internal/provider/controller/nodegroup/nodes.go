@@ -21,6 +21,10 @@ import (
 
 const eviction = "evict a pod"
 
+func marking(e drain.Edit) string {
+	return fmt.Sprint("mark Node ", e.To.Name, e.To.Spec.Unschedulable, e.To.Annotations)
+}
+
 // A decider is one of package rollout's entry points.
 type decider func(rollout.State, rollout.Facts, time.Time) (rollout.State, rollout.Action)
 
@@ -144,6 +148,7 @@ func (p *planner) takeStep(ctx context.Context) error {
 	marked := true
 	for _, edit := range p.action.Step.Edits {
 		err := p.cluster.Edit(ctx, edit)
+		p.Memory.Mark(marking(edit))
 		switch {
 		case kerrors.IsConflict(err) || kerrors.IsNotFound(err):
 			marked = false
