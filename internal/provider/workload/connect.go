@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -95,6 +96,7 @@ func (f *Factory) connect(c *Cluster, a Access) (err error) {
 	}
 	// The API server's own fairness paces us, and batches bound what we send.
 	config.QPS, config.Timeout, config.UserAgent, config.WarningHandler = -1, requestTimeout, "provider-nodepool", rest.NoWarnings{}
+	config.ContentType, config.AcceptContentTypes = runtime.ContentTypeJSON, runtime.ContentTypeProtobuf+","+runtime.ContentTypeJSON
 	if f.transport != nil {
 		config.Transport, config.TLSClientConfig = f.transport, rest.TLSClientConfig{}
 	} else {
