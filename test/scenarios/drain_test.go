@@ -39,7 +39,7 @@ func TestAReplacementMovesEveryPodBeforeTheOldGroupGoes(t *testing.T) {
 }
 
 func TestABlockedDrainNamesItsBudgetAndGoesOnOnceReleased(t *testing.T) {
-	playShop(t, func(s *scene, p *shop) {
+	playShop(t, func(_ *scene, p *shop) {
 		p.allow(0)
 		p.edit(otherTypes, rollsBack)
 		p.await(api.ReasonDrainBlocked)

@@ -119,7 +119,9 @@ func (p *shop) blockDeletion() {
 	p.allow(0)
 	p.delete()
 	p.s.await("the deletion to be blocked", func() bool {
-		return slices.ContainsFunc(p.s.Events, func(e world.Event) bool { return e.Reason == string(api.ReasonDeletionBlocked) && e.Kind == mr.NodeGroupKind })
+		return slices.ContainsFunc(p.s.Events, func(e world.Event) bool {
+			return e.Reason == string(api.ReasonDeletionBlocked) && e.Kind == mr.NodeGroupKind
+		})
 	})
 	p.wantEvent("DeletionBlocked", "budget team-a/shop", "nodepool.crossplane.io/deletion=Force", "nodepool.crossplane.io/deletion=Cancel")
 	p.wantStill(3 * time.Hour)

@@ -59,8 +59,8 @@ func (p *shop) allow(pods int) {
 }
 
 // spoil gives a flaw to every node that starts from now on.
-func (p *shop) spoil(flaw workloadsim.Flaw) (cure func()) {
-	return p.cluster.Spoil(flaw, func(awssim.Machine) bool { return true })
+func (p *shop) spoil(flaw workloadsim.Flaw) {
+	p.cluster.Spoil(flaw, func(awssim.Machine) bool { return true })
 }
 
 // spoilNew gives a flaw to the nodes of any other revision, or group, than those of now.

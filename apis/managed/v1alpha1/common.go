@@ -14,7 +14,7 @@ const (
 	LabelClass = "nodepool.crossplane.io/class"
 )
 
-// AnnotationDeletion, on a LaunchTemplate, ends a deletion of its pool that waits for a drain.
+// AnnotationDeletion is set on a LaunchTemplate, to end a deletion of its pool that waits for a drain.
 const AnnotationDeletion = "nodepool.crossplane.io/deletion"
 
 // The values of AnnotationDeletion.

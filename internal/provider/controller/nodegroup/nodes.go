@@ -89,7 +89,7 @@ func (p *planner) decideWithNodes(ctx context.Context, decide decider) (rollout.
 	}
 
 	err := p.readNodes(ctx, action.Look)
-	if next, action = decide(p.state, p.facts, now); err == nil && len(action.Order.Leave) > 0 {
+	if _, action = decide(p.state, p.facts, now); err == nil && len(action.Order.Leave) > 0 {
 		workloads, namespaces := c.Concerned(action.Order, now)
 		if c.Workloads, err = p.cluster.Availability(ctx, workloads); err == nil {
 			c.Budgets, err = p.cluster.Budgets(ctx, namespaces)
