@@ -1240,6 +1240,11 @@ spec:
                   id:
                     description: ID is what rollout.override.change takes.
                     type: string
+                  overridesBudgets:
+                    description: |-
+                      OverridesBudgets is true if it ends nodes whatever their pods' disruption budgets
+                      say: it is forced, or is a replacement without cluster access.
+                    type: boolean
                   waitingFor:
                     description: 'WaitingFor is why it has not started, or cannot
                       end: a reason of the Progressing condition.'

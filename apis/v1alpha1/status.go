@@ -95,6 +95,11 @@ type PendingChange struct {
 	// EarliestStart is when the next maintenance window opens.
 	// +optional
 	EarliestStart *metav1.Time `json:"earliestStart,omitempty"`
+
+	// OverridesBudgets is true if it ends nodes whatever their pods' disruption budgets
+	// say: it is forced, or is a replacement without cluster access.
+	// +optional
+	OverridesBudgets bool `json:"overridesBudgets,omitempty"`
 }
 
 // A Failure is AWS's account of something that went wrong.

@@ -52,7 +52,7 @@ func runClaim(req *fnv1.RunFunctionRequest, rsp *fnv1.RunFunctionResponse) error
 		}
 		desiredState(rsp).Resources[key] = &fnv1.Resource{Resource: encoded, Ready: readiness(result.Ready)}
 	}
-	return setStatus(rsp, result.Status, result.Ready)
+	return setStatus(rsp, forXRD(result.Status, req), result.Ready)
 }
 
 func readClaim(req *fnv1.RunFunctionRequest, needs *requirements) (claim compose.Claim, err error) {

@@ -54,7 +54,7 @@ func (r *Runner) runPool(req *fnv1.RunFunctionRequest, rsp *fnv1.RunFunctionResp
 	if err := setResources(rsp, result.Resources, result.Ready); err != nil {
 		return err
 	}
-	return setStatus(rsp, result.Status, result.Ready)
+	return setStatus(rsp, forXRD(result.Status, req), result.Ready)
 }
 
 // content returns the decoded data of a Secret or a ConfigMap.

@@ -46,6 +46,16 @@ func setResources(rsp *fnv1.RunFunctionResponse, resources compose.Resources, se
 	return nil
 }
 
+// forXRD leaves out what the installed XRD lacks, for which the API server would refuse the
+// whole status. The Configuration is updated after the function, and its input says what it has.
+func forXRD(status api.NodePoolStatus, req *fnv1.RunFunctionRequest) api.NodePoolStatus {
+	if level := field(req.GetInput(), "statusLevel").GetNumberValue(); level < 1 && status.PendingChange != nil {
+		status.PendingChange = status.PendingChange.DeepCopy()
+		status.PendingChange.OverridesBudgets = false
+	}
+	return status
+}
+
 func setStatus(rsp *fnv1.RunFunctionResponse, status api.NodePoolStatus, ready bool) error {
 	conditions := xpv2.ConditionedStatus{Conditions: status.Conditions}
 	if reason := conditions.GetCondition(api.TypeProgressing).Reason; reason == api.ReasonSettled || reason == api.ReasonInvalid || compose.Waiting(reason) {

@@ -108,7 +108,8 @@ func TestPendingChange(t *testing.T) {
 			var got change
 			if p := result.Status.PendingChange; p != nil {
 				got.Action, got.Fields = p.Action, p.Fields
-				equal(t, "overrides budgets", p.Action == api.ActionReplace, strings.Contains(result.Status.Conditions[1].Message, "overrides disruption budgets"))
+				equal(t, "overrides budgets", p.Action == api.ActionReplace, p.OverridesBudgets)
+				equal(t, "says so", p.OverridesBudgets, strings.Contains(result.Status.Conditions[1].Message, "overrides disruption budgets"))
 			}
 			for _, g := range result.Resources.Groups {
 				got.FromClass = got.FromClass || (g.Spec.ForProvider.Target != nil && g.Spec.ForProvider.Target.Gate.FromClass)

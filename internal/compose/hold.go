@@ -131,7 +131,7 @@ func reportInvalid(s *api.NodePoolStatus, req Request, wanted *mr.NodeGroup) {
 		change.Action = api.ActionReplace
 	}
 	if was := s.PendingChange; was != nil && was.ID == change.ID {
-		change.Fields = was.Fields
+		change.Fields, change.OverridesBudgets = was.Fields, was.OverridesBudgets
 	}
 	switch reason := state.WaitingFor.Reason; {
 	case target.Gate.Held && reason != "":

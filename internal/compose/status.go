@@ -23,7 +23,10 @@ func (c *composer) status(change *pending, desired revision) api.NodePoolStatus 
 		LatestRelease:  p.LatestRelease,
 	}
 	if change != nil {
-		s.PendingChange = &api.PendingChange{ID: p.Target.Gate.Change, Action: change.action, Fields: change.fields, EarliestStart: progress.EarliestStart}
+		s.PendingChange = &api.PendingChange{
+			ID: p.Target.Gate.Change, Action: change.action, Fields: change.fields,
+			EarliestStart: progress.EarliestStart, OverridesBudgets: change.overridesBudgets,
+		}
 		if progressing := &s.Conditions[1]; change.overridesBudgets && progressing.Status == corev1.ConditionTrue {
 			progressing.Message = strings.TrimPrefix(progressing.Message+"; this change overrides disruption budgets", "; ")
 		}

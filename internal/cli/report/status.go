@@ -79,7 +79,7 @@ func pending(c *api.PendingChange) string {
 	if c.EarliestStart != nil {
 		text += "; not before " + c.EarliestStart.UTC().Format(time.RFC3339)
 	}
-	return text
+	return text + when(c.OverridesBudgets, "; overrides disruption budgets")
 }
 
 func conditions(p *live.Summary) [][]string {
