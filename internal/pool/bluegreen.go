@@ -1,7 +1,6 @@
 package pool
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
 
@@ -66,8 +65,8 @@ func ofShape(groups []RunningGroup, p *Resolved) []RunningGroup {
 
 // has reports whether a group has reached a target, or is being rolled to it.
 func (g RunningGroup) has(t *mr.Target) bool {
-	return g.Change == t.Gate.Change || (cmp.Or(g.Revision, t.Revision) == t.Revision &&
-		cmp.Or(t.KubernetesVersion, g.KubernetesVersion) == g.KubernetesVersion && cmp.Or(t.Release, g.Release) == g.Release)
+	alike := func(a, b string) bool { return a == "" || b == "" || a == b } // A group that has just been created reports nothing.
+	return g.Change == t.Gate.Change || (alike(g.Revision, t.Revision) && alike(g.KubernetesVersion, t.KubernetesVersion) && alike(g.Release, t.Release))
 }
 
 func (g RunningGroup) upgradedBy(t *mr.Target) bool {
