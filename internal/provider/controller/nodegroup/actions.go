@@ -20,10 +20,11 @@ import (
 	"github.com/crossplane-contrib/nodepool/internal/rollout"
 )
 
-func rolling(group string) string { return "roll node group " + group }
+func rolling(group string) string  { return "roll node group " + group }
+func deletion(group string) string { return "delete node group " + group }
 
 func (p *planner) creation() string { return "create node group " + p.ref.Name }
-func (p *planner) deletion() string { return "delete node group " + p.ref.Name }
+func (p *planner) deletion() string { return deletion(p.ref.Name) }
 
 // planAction returns the writes that carry out the decision.
 func (p *planner) planAction(ctx context.Context) (reconcile.Plan, error) {

@@ -164,7 +164,11 @@ func (p *planner) gatherOthers(ctx context.Context, from client.Reader) (err err
 		p.others = slices.DeleteFunc(p.others, func(g *inventory.Group) bool { return g.Name == p.ref.Name })
 	}
 	for _, g := range p.others {
-		p.facts.Others = append(p.facts.Others, p.peer(g))
+		peer := p.peer(g)
+		if peer.Serving() && p.Wrote(deletion(g.Name)) {
+			peer.State = mr.StateDeleting // A read that trails would reopen the replacement.
+		}
+		p.facts.Others = append(p.facts.Others, peer)
 	}
 	if p.group != nil {
 		p.gatherEdits()
