@@ -5,6 +5,15 @@ const (
 	term     = "internal/provider/controller/launchtemplate/term.go"
 	gates    = "internal/rollout/gates.go"
 	hold     = "internal/compose/hold.go"
+	drains   = "internal/rollout/drain.go"
+	replace  = "internal/rollout/replace.go"
+	health   = "internal/drain/health.go"
+	pods     = "internal/drain/pods.go"
+	marks    = "internal/drain/marks.go"
+
+	replacing = "replace nodes that have pods"
+	blocked   = "change a pool whose drain is blocked"
+	unhealthy = "ship an unhealthy image"
 )
 
 var mutants = []mutant{
@@ -25,7 +34,7 @@ var mutants = []mutant{
 		{"internal/rollout/roll.go", `case override == nil && failure != nil && failure.Change == d.next.Change:`, `case false:`},
 	}},
 	{"successor", "a group is retired only while its successor serves", "delete the successor of a replacement", []edit{
-		{"internal/rollout/replace.go", `return covers(s.Peer, min(d.Group.Size, s.Max))`, `return true`},
+		{replace, `return covers(s.Peer, min(d.Group.Size, s.Limit))`, `return true`},
 	}},
 
 	// Evidence for a deletion.
@@ -74,6 +83,62 @@ var mutants = []mutant{
 		{hold, `max(spec.Scaling.Max, brakes.Size.Max)`, `spec.Scaling.Max`},
 	}},
 	{"failed-launchable", "a pool is Degraded while it can launch a failed revision", "fail a roll, and revert behind a brake", []edit{
-		{"internal/rollout/report.go", ` || f.Reason == api.ReasonRolloutFailed):`, `):`},
+		{"internal/rollout/report.go", ` || f.Reason == api.ReasonRolloutFailed || f.Halt`, ` || f.Halt`},
+	}},
+
+	// Pods are moved, not killed.
+	{"drain-replaced", "the old group of a replacement is drained first", blocked, []edit{
+		{drains, `(progress.Done() || d.forced()):`, `true:`},
+		{replace, `d.DeleteSent || d.isEmpty() {`, `true {`},
+	}},
+	{"drain-deleted", "a deleted pool is drained first", blocked, []edit{
+		{drains, `len(d.own()) == 0 || d.Forced {`, `true {`},
+	}},
+	{"drain-surplus", "an instance is terminated only once it is drained", "shrink", []edit{
+		{drains, `case !progress.Done():`, `case false:`},
+	}},
+	{"lower-max", "a lower max does not reach EKS before the drain", "shrink", []edit{
+		{"internal/provider/controller/nodegroup/config.go", `bounds.Max = max(bounds.Max, live)`, ``},
+	}},
+	{"drain-tainted", "pods leave before a NoExecute taint", "add or drop a NoExecute taint", []edit{
+		{drains, `(surplus <= 0 && len(edits.Taints) == 0)`, `surplus <= 0`},
+	}},
+	{"unreachable", "an unreachable cluster does not count as drained", "lose or regain the cluster", []edit{
+		{drains, `return d.Cluster.Pods && d.Cluster.Unreachable == ""`, `return d.Cluster.Pods || d.Cluster.Unreachable != ""`},
+	}},
+	{"bare-pod", "a pod with no controller is waited for", blocked, []edit{
+		{pods, `metav1.GetControllerOfNoCopy(pod) == nil &&`, `false &&`},
+	}},
+	{"do-not-disrupt", "a pod that asks to be left is waited for", blocked, []edit{
+		{pods, `(pod.Annotations[annotationDoNotDisrupt] == yes || safe == "false")`, `false`},
+	}},
+	{"paused-drain", "a pause stops evictions", "pause in mid-drain", []edit{
+		{replace, `d.verifyAndDrain(covered && !braked)`, `d.verifyAndDrain(covered)`},
+	}},
+	{"uncordon", "our cordons are undone", unhealthy, []edit{
+		{marks, `n.Spec.Unschedulable = false`, ``},
+	}},
+	{"own-marks", "only our own marks are undone", "mark a Node by hand", []edit{
+		{marks, `case !m.cordoned && n.Annotations[AnnotationCordoned] != "":`, `case !m.cordoned:`},
+	}},
+
+	// A bad change stops where it first fails.
+	{"start-up-taint", "a Node with a start-up taint is not healthy", unhealthy, []edit{
+		{health, `range m.Node.Spec.Taints {`, `range m.Node.Spec.Taints[:0] {`},
+	}},
+	{"daemon-pods", "a Node with an unready DaemonSet pod is not healthy", unhealthy, []edit{
+		{health, `unready.count() > 0 {`, `false {`},
+	}},
+	{"recovered", "no batch follows one whose workloads have not recovered", unhealthy, []edit{
+		{"internal/drain/drain.go", `len(nodes) == 0 && progress.Recovered {`, `len(nodes) == 0 {`},
+	}},
+	{"halt-record", "a rebuilt control plane does not try a rolled-back change again", unhealthy, []edit{
+		{"internal/rollout/halt.go", `parseHalt(g.Halted); d.stands(f) {`, `parseHalt(g.Halted); false {`},
+	}},
+	{"soak", "the old group is kept for the soak", replacing, []edit{
+		{replace, `case onwards && d.now.Before(ends):`, `case false:`},
+	}},
+	{"approval", "the old group is kept until the change is approved", replacing, []edit{
+		{replace, `case onwards && gate.NeedsApproval:`, `case false:`},
 	}},
 }

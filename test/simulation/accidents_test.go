@@ -39,6 +39,9 @@ func (h *history) repair() {
 	// What was lost a moment ago may have yet to go.
 	h.Run(2 * maxLag)
 	h.note("repair")
+	if slices.ContainsFunc(h.pools, func(p *poolModel) bool { return p.leaving }) {
+		h.clearWay() // A pool that is deleted in the foreground comes back only once it has gone.
+	}
 	h.Repair()
 	if !h.Until(2*time.Hour, h.Intact) {
 		h.violate("applying the manifests again does not repair the control plane: %s", h.describe(h.pools[0]))

@@ -107,8 +107,14 @@ var focus = os.Getenv("FOCUS")
 func isFocus(a action) bool { return a.name == focus }
 
 func (h *history) act(harmless bool) {
+	all := actions
+	if h.Cluster != nil {
+		all = slices.Concat(actions, clusterActions, clusterActions)
+		h.noteHealth(h.AWS.Snapshot())
+		h.drains.unrecovered = nil
+	}
 	var choices []action
-	for _, a := range actions {
+	for _, a := range all {
 		if !harmless || !a.asks {
 			choices = append(choices, slices.Repeat([]action{a}, a.weight)...)
 		}
@@ -214,6 +220,7 @@ func (h *history) prepareRemoval(p *poolModel) {
 	}
 	if p.orphan = false; takeover {
 		h.mend()
+		h.clearWay()
 	}
 	h.apply(p)
 	if !h.Until(time.Hour, func() bool { return h.deletable(p) }) {

@@ -15,6 +15,7 @@ import (
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/provider/reconcile"
 	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
+	"github.com/crossplane-contrib/nodepool/test/harness/workloadsim"
 	"github.com/crossplane-contrib/nodepool/test/harness/world"
 )
 
@@ -50,6 +51,7 @@ type history struct {
 	pause *world.Pause
 	// endOutage is nil while the class's facts can be read.
 	endOutage func()
+	drains    drains
 
 	started   time.Time
 	verbose   bool
@@ -72,6 +74,9 @@ func play(seed uint64, verbose bool) *history {
 	defer h.wakeLeader()
 
 	h.class = classModel{maxConcurrent: pick[int32](h, 1, 2)}
+	if hasCluster(seed) {
+		h.attachCluster()
+	}
 	h.Apply(h.class.manifest())
 	for _, name := range []string{"web", "web-2"}[:pick(h, 1, 1, 2)] {
 		p := h.newPool(name)
@@ -115,15 +120,19 @@ func play(seed uint64, verbose bool) *history {
 
 // Until lets time pass, and stops at a loop of writes, which would take hours to play.
 func (h *history) Until(limit time.Duration, holds func() bool) bool {
-	const perMinute = 2000
-	since, writes := time.Now(), h.Writes
+	const perMinute, patchesPerMinute = 2000, 50
+	since, writes, patches := time.Now(), h.Writes, h.drains.patches
 	return h.World.Until(limit, func() bool {
 		if time.Since(since) > time.Minute {
-			since, writes = time.Now(), h.Writes
+			since, writes, patches = time.Now(), h.Writes, h.drains.patches
 		}
 		if h.Writes-writes > perMinute {
 			h.violate("a hot loop, with over %d writes to Kubernetes in a minute: %s", perMinute, h.describe(h.pools[0]))
 		}
+		if h.drains.patches-patches > patchesPerMinute {
+			h.violate("a hot loop, with over %d patches of Nodes in a minute: %s", patchesPerMinute, h.describe(h.pools[0]))
+		}
+		h.checkPods()
 		return h.violation != "" || holds()
 	})
 }
@@ -150,7 +159,9 @@ func (h *history) calm() {
 	for _, cancel := range h.cancels {
 		cancel()
 	}
-	h.cancels = nil
+	if h.cancels = nil; h.Cluster != nil {
+		h.Cluster.SetAccess(workloadsim.Reachable)
+	}
 	h.note("calm")
 }
 
@@ -177,6 +188,9 @@ func (h *history) note(format string, args ...any) {
 func (h *history) violate(format string, args ...any) {
 	if h.violation == "" {
 		h.note("VIOLATION")
+		for _, p := range h.pools {
+			h.note("%s", h.describe(p))
+		}
 		h.violation = fmt.Sprintf(format, args...)
 	}
 }
@@ -195,6 +209,9 @@ func (h *history) describe(p *poolModel) string {
 	for _, o := range h.Composed(namespace, p.name) {
 		if r, ok := o.(mr.Resource); ok {
 			text += fmt.Sprintf("\n\t%T %s deleting=%t %s %q", o, o.GetName(), o.GetDeletionTimestamp() != nil, r.GetCondition("Ready").Reason, r.GetCondition("Ready").Message+r.GetCondition("Synced").Message)
+		}
+		if g, ok := o.(*mr.NodeGroup); ok {
+			text += fmt.Sprintf(" wanted=%t phase=%s", g.Spec.ForProvider.Target != nil, g.Status.AtProvider.Rollout.Phase)
 		}
 	}
 	return text

@@ -33,6 +33,7 @@ type classModel struct {
 	file          int
 	oneSubnet     bool
 	maxConcurrent int32
+	access        *api.ClusterAccess
 	// strictAt is when the policy came to refuse every pool, and pausedAt when the
 	// class paused them. Each is zero while it is not so.
 	strictAt, pausedAt time.Time
@@ -41,8 +42,9 @@ type classModel struct {
 func (c classModel) manifest() *api.NodePoolClass {
 	class := &api.NodePoolClass{ObjectMeta: metav1.ObjectMeta{Name: api.DefaultName}, Spec: api.NodePoolClassSpec{
 		Region: awssim.DefaultRegion, ClusterName: awssim.DefaultCluster, NodeRoleARN: awssim.DefaultNodeRole,
-		SubnetIDs: []string{awssim.DefaultSubnetA, awssim.DefaultSubnetB},
-		Storage:   api.Storage{Bucket: awssim.DefaultBucket},
+		SubnetIDs:     []string{awssim.DefaultSubnetA, awssim.DefaultSubnetB},
+		ClusterAccess: c.access,
+		Storage:       api.Storage{Bucket: awssim.DefaultBucket},
 		Images: []api.ClassImage{
 			{Name: "golden", Family: api.FamilyAL2023, SSMParameter: imageParameter},
 			{Name: "flatcar", Family: api.FamilyIgnition, ID: awssim.FlatcarImage},
@@ -92,6 +94,8 @@ type poolModel struct {
 	follows  bool
 	reversed bool
 	override *api.Override
+	// care is nil without cluster access.
+	care *careModel
 
 	// pausedAt and windowedAt are zero while there is no pause, or no window.
 	pausedAt, windowedAt time.Time
@@ -115,6 +119,12 @@ type poolModel struct {
 	leaving bool
 	// orphaned is true if the pool has had Orphan since it was at rest.
 	orphaned bool
+	// Since it was at rest, forced says that a drain was waived, retainted that its taints
+	// were edited, and crowded that a group had more nodes than size.max.
+	forced, retainted, crowded bool
+	attempts                   attempts
+	// ran has the targets that its groups have rolled away from.
+	ran []string
 }
 
 func (h *history) newPool(name string) *poolModel {
@@ -126,6 +136,9 @@ func (h *history) newPool(name string) *poolModel {
 		p.token = 1
 	}
 	p.latest, p.follows, p.orphan = h.chance(0.2), h.chance(0.3), h.chance(0.2)
+	if h.Cluster != nil {
+		h.addWorkloads(p)
+	}
 	return p
 }
 
@@ -172,6 +185,9 @@ func (p *poolModel) manifest() *api.NodePool {
 	}
 	if !p.windowedAt.IsZero() {
 		spec.Rollout.MaintenanceWindows = []api.MaintenanceWindow{{Schedule: "*/30 * * * *", Duration: "10m"}}
+	}
+	if p.care != nil {
+		p.care.addTo(spec)
 	}
 	return pool
 }

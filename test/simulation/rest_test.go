@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -46,10 +47,10 @@ func (h *history) rest() {
 	}
 
 	// A whole poll without a write shows that the provider has seen everything.
-	for deadline := time.Now().Add(6 * time.Hour); h.violation == ""; {
+	for limit := time.Now().Add(6 * time.Hour); h.violation == ""; {
 		writes := h.writes()
 		h.Run(timing.Poll * 5 / 4)
-		unrest := ""
+		unrest := h.marks()
 		for _, p := range h.pools {
 			if problem := h.unrest(p); problem != "" {
 				unrest = problem + "; " + h.describe(p)
@@ -59,7 +60,7 @@ func (h *history) rest() {
 		if unrest == "" && writes == h.writes() {
 			break
 		}
-		if time.Now().After(deadline) {
+		if time.Now().After(limit) {
 			h.violate("no rest after hours without a fault: %s", cmp.Or(unrest, "promise 3: a settled pool goes on writing"))
 		}
 	}
@@ -68,7 +69,10 @@ func (h *history) rest() {
 	h.adopting, h.deafFrom = false, time.Time{}
 	for _, p := range h.pools {
 		p.asked, p.retries, p.mayUpgrade, p.leaving, p.orphaned, p.leastMax = 0, 0, false, false, p.orphan, p.max
-		h.checkKubernetes(p)
+		p.forced, p.retainted, p.crowded, p.attempts = p.override != nil && p.override.Force, false, false, attempts{}
+		if h.checkKubernetes(p); p.care != nil {
+			h.deploy(p)
+		}
 	}
 	for _, e := range h.Events {
 		h.checkSecrets(e.Message)
@@ -82,6 +86,9 @@ func (h *history) rest() {
 // compose, of which an old control plane may have one for good.
 func (h *history) writes() int {
 	n := h.Writes + h.awsWrites
+	if h.Cluster != nil {
+		n += h.Cluster.Writes
+	}
 	for _, e := range h.Events {
 		if h.old != nil && e.Reason == "ComposeResources" {
 			n--
@@ -106,8 +113,18 @@ func (h *history) mend() {
 }
 
 func (h *history) fix(p *poolModel) {
+	h.clearWay()
+	if world.Condition(h.Pool(namespace, p.name), api.TypeProgressing).Reason == api.ReasonWaitingForApproval {
+		h.note("%s: approved", p.name)
+		h.approve(p)
+	}
 	switch degraded := world.Condition(h.Pool(namespace, p.name), api.TypeDegraded); degraded.Reason {
+	case api.ReasonDrainBlocked:
+		h.makeRoom()
 	case api.ReasonRolloutFailed, api.ReasonCreationFailed:
+		if p.retries > 0 {
+			h.makeRoom()
+		}
 		h.note("%s: override, for %s", p.name, degraded.Message)
 		h.force(p)
 	case api.ReasonObjectMissing:
@@ -166,7 +183,7 @@ func (h *history) compareGroup(s awssim.Snapshot, p *poolModel, g awssim.Group) 
 	switch {
 	case g.Status != ekstypes.NodegroupStatusActive:
 		return "the group is " + string(g.Status)
-	case g.Size.Min != p.min || g.Size.Max != p.max || len(g.Labels) != 1 || g.Labels[label] == "":
+	case g.Size.Min != p.min || g.Size.Max != p.max || !maps.Equal(g.Labels, map[string]string{label: "set", ourPrefix + "namespace": namespace, poolLabel: p.name}):
 		return fmt.Sprintf("the group has size %v and labels %v", g.Size, g.Labels)
 	case !slices.Equal(slices.Sorted(slices.Values(g.InstanceTypes)), p.types) || (len(g.Subnets) == 1) != h.class.oneSubnet:
 		return fmt.Sprintf("the group has types %v in %v", g.InstanceTypes, g.Subnets)

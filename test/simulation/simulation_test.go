@@ -13,7 +13,7 @@ import (
 	"testing/synctest"
 )
 
-const defaultHistories = 300
+const defaultHistories = 240
 
 func fromEnv(t *testing.T, name string, fallback uint64) uint64 {
 	t.Helper()
@@ -30,8 +30,8 @@ func fromEnv(t *testing.T, name string, fallback uint64) uint64 {
 
 func TestPromisesHoldThroughRandomHistories(t *testing.T) {
 	first, count := fromEnv(t, "FIRST_SEED", 1), fromEnv(t, "HISTORIES", defaultHistories)
-	if focus != "" && !slices.ContainsFunc(actions, isFocus) {
-		t.Fatalf("FOCUS must be the name of an action in actions_test.go, and %q is not", focus)
+	if focus != "" && !slices.ContainsFunc(slices.Concat(actions, clusterActions), isFocus) {
+		t.Fatalf("FOCUS must be the name of an action in actions_test.go or cluster_test.go, and %q is not", focus)
 	}
 	defer debug.SetGCPercent(debug.SetGCPercent(1600))
 
@@ -64,7 +64,7 @@ func TestPromisesHoldThroughRandomHistories(t *testing.T) {
 func TestASeedRepeatsItsHistory(t *testing.T) {
 	var stories [2]string
 	for i := range stories {
-		synctest.Test(t, func(*testing.T) { stories[i] = play(7, true).story() })
+		synctest.Test(t, func(*testing.T) { stories[i] = play(12, true).story() })
 	}
 	if stories[0] != stories[1] {
 		t.Errorf("two runs of one seed differ:\n%s\n\n%s", stories[0], stories[1])

@@ -49,6 +49,7 @@ func (h *history) watch() {
 		after := h.AWS.Snapshot()
 		h.noteCall(call)
 		h.checkLaunchable(after)
+		h.noteCrowding(before)
 		h.checkWriter(call, before, after)
 		switch in := call.Input.(type) {
 		case *eks.UpdateNodegroupVersionInput:
@@ -137,6 +138,11 @@ func (h *history) owner(g *awssim.Group) *poolModel {
 // checkRoll is promise 3.
 func (h *history) checkRoll(s awssim.Snapshot, g *awssim.Group, u awssim.Update) {
 	p := h.owner(g)
+	if p.ran = append(p.ran, targetOf(g, g.Template, g.Release)); rollsBack(p, g, u) && p.asked <= p.attempts.asked {
+		p.attempts.undoable = false
+		return
+	}
+	h.checkAttempt(p, "a roll of "+g.Name, targetOf(g, u.Template, u.Release))
 	h.checkStart(s, p, "a roll of "+g.Name, u.Template.Description == g.Template.Description && u.Release == g.Release)
 
 	if past := rolls(g); len(past) > 0 {
@@ -157,10 +163,14 @@ func (h *history) checkRoll(s awssim.Snapshot, g *awssim.Group, u awssim.Update)
 
 func (h *history) checkCreation(s awssim.Snapshot, g *awssim.Group) {
 	p := h.owner(g)
+	if h.Cluster != nil {
+		h.drains.born[g.ARN] = time.Now()
+	}
 	others := slices.DeleteFunc(groupsOf(s, p), func(other awssim.Group) bool { return !serving(other) || time.Since(other.Modified) < timing.Settle })
 	if len(others) == 0 {
 		return
 	}
+	h.checkAttempt(p, "a replacement by "+g.Name, targetOf(g, g.Template, g.Release))
 	h.checkStart(s, p, "a replacement by "+g.Name, false)
 	if old := others[0]; len(others) == 1 && old.KubernetesVersion == g.KubernetesVersion && old.Release != g.Release && !p.mayUpgrade {
 		h.violate("promise 3: a replacement took %s from %s to %s unasked", p.name, old.Release, g.Release)
@@ -205,6 +215,7 @@ func (h *history) checkRetirement(s awssim.Snapshot, g *awssim.Group) {
 	if !succeeded {
 		h.violate("promise 9: %s was deleted with no group to take its place", g.Name)
 	}
+	h.checkSoak(s, p, g)
 	if brake := h.brake(p, true); brake != "" {
 		h.violate("promise 10: %s was deleted while %s", g.Name, brake)
 	}
@@ -213,11 +224,13 @@ func (h *history) checkRetirement(s awssim.Snapshot, g *awssim.Group) {
 // checkResize is promise 9, for a group that is made smaller than its pool has asked.
 func (h *history) checkResize(g *awssim.Group, to *ekstypes.NodegroupScalingConfig) {
 	p := h.owner(g)
-	if to.MaxSize != nil && *to.MaxSize < min(p.leastMax, g.Size.Max) {
+	// With cluster access a group is capped at its live size, so that it does not grow while it is drained.
+	capped := h.Cluster != nil && to.MaxSize != nil && (*to.MaxSize >= g.Size.Desired || h.justScaled(p))
+	if to.MaxSize != nil && *to.MaxSize < min(p.leastMax, g.Size.Max) && !capped {
 		h.violate("promise 9: the most nodes of %s were cut to %d", g.Name, *to.MaxSize)
 	}
 	// EKS has no conditional write, so a size that was set a moment ago can be overwritten.
-	if to.DesiredSize != nil && *to.DesiredSize < min(p.leastMax, g.Size.Desired) && time.Since(p.scaledAt) > timing.Settle {
+	if to.DesiredSize != nil && *to.DesiredSize < min(p.leastMax, g.Size.Desired) && time.Since(p.scaledAt) > timing.Settle && (h.Cluster == nil || !h.justScaled(p)) {
 		h.violate("promise 9: %s was cut from %d nodes to %d", g.Name, g.Size.Desired, *to.DesiredSize)
 	}
 }

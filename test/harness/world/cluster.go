@@ -25,6 +25,9 @@ func (w *World) stepCluster() time.Time {
 	return w.Cluster.Step()
 }
 
+// CancelRequest is asked for when a paused leader's request times out. There is no connection to close.
+func (*provider) CancelRequest(*http.Request) {}
+
 // RoundTrip takes the provider's request to the workload cluster, through the same chaos as a call to AWS.
 func (p *provider) RoundTrip(r *http.Request) (*http.Response, error) {
 	w, write := p.world, workloadsim.IsWrite(r)
