@@ -190,7 +190,8 @@ func (f *fleet) updates(pkg string) {
 	f.recompose(pools...)
 	allowed := []string{tagGroup}
 	if pkg == packages.Provider {
-		allowed = append(allowed, "UpdateNodegroupConfig")
+		// The autoscaler learns a group's labels from tags on its Auto Scaling group.
+		allowed = append(allowed, "UpdateNodegroupConfig", "CreateOrUpdateTags")
 		for _, p := range f.pools() {
 			f.eventually(p.Unmarked) // It finds Nodes by those labels.
 		}

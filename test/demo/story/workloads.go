@@ -173,7 +173,7 @@ func (t workloads) hasOneGroup(*api.NodePool) error {
 func (t workloads) follow(ctx context.Context, checks ...stage.Check) (*api.NodePool, error) {
 	var last string
 	return t.shop.Await(ctx, append(checks, func(pool *api.NodePool) error {
-		if c := stage.Condition(pool, api.TypeProgressing); pool.Current() && c.Status == corev1.ConditionTrue && string(c.Reason) != last {
+		if c := stage.Condition(pool, api.TypeProgressing); pool.Current() && c.Status == corev1.ConditionTrue && c.Message != "" && string(c.Reason) != last {
 			last = string(c.Reason)
 			t.Stepf("%s: %s", c.Reason, c.Message)
 		}
