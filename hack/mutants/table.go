@@ -110,7 +110,7 @@ var mutants = []mutant{
 		{pods, `metav1.GetControllerOfNoCopy(pod) == nil &&`, `false &&`},
 	}},
 	{"do-not-disrupt", "a pod that asks to be left is waited for", blocked, []edit{
-		{pods, `(pod.Annotations[annotationDoNotDisrupt] == yes || safe == "false")`, `false`},
+		{pods, `pod.Annotations[annotationDoNotDisrupt] == yes || safe == "false"`, `false`},
 	}},
 	{"paused-drain", "a pause stops evictions", "pause in mid-drain", []edit{
 		{replace, `d.verifyAndDrain(covered && !braked)`, `d.verifyAndDrain(covered)`},

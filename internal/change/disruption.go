@@ -51,7 +51,7 @@ func Disrupts(effect Effect, to *resolved.Pool) []Disruption {
 // for no window and no pause. nodes is how many there may be.
 func DisruptsInPlace(from, to *resolved.Pool, nodes int32) []Disruption {
 	var all []Disruption
-	overrides, shrinks := !to.Drain.ClusterAccess || to.Target.Gate.ForceEdit, "size.max drains and ends up to %d of %d nodes"
+	overrides, shrinks := !to.Drain.ClusterAccess || to.Target.Gate.ForceEdit != nil, "size.max drains and ends up to %d of %d nodes"
 	if overrides {
 		shrinks = "size.max ends up to %d of %d nodes at once"
 	}

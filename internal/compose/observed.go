@@ -83,11 +83,11 @@ func (r Resources) serving() bool {
 	return slices.ContainsFunc(r.Groups, func(g *mr.NodeGroup) bool { return ready(g) })
 }
 
-// currentGroup returns the group whose nodes serve: an outgoing one while it stays.
+// currentGroup returns the group whose nodes serve: the oldest outgoing one while it stays.
 // name is that of the group which is wanted.
 func (r Resources) currentGroup(name string) *mr.NodeGroup {
 	own := r.group(name)
-	outgoing := find(r.Groups, func(g *mr.NodeGroup) bool { return meta.GetExternalName(g) != name && ready(g) })
+	outgoing := find(slices.SortedStableFunc(slices.Values(r.Groups), byAge), func(g *mr.NodeGroup) bool { return meta.GetExternalName(g) != name && ready(g) })
 	switch {
 	case outgoing != nil && (own == nil || !ready(own) || rollout.Follows(rollout.StateOf(own))):
 		return outgoing

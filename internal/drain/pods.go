@@ -61,7 +61,6 @@ func leavers(m Member, b *batch, taints []corev1.Taint, now time.Time) []leaver 
 	var all []leaver
 	for i := range m.Pods {
 		pod := &m.Pods[i]
-		running := pod.Status.Phase == corev1.PodRunning
 		switch safe := pod.Annotations[annotationSafeToEvict]; {
 		case ofNode(pod) || ended(pod) || (len(taints) > 0 && tolerates(pod, taints)):
 		case pod.DeletionTimestamp != nil:
@@ -69,9 +68,9 @@ func leavers(m Member, b *batch, taints []corev1.Taint, now time.Time) []leaver 
 			if ready(m.Node) && now.Before(pod.DeletionTimestamp.Add(killTime)) {
 				all = append(all, leaver{pod, terminating})
 			}
-		case running && (pod.Annotations[annotationDoNotDisrupt] == yes || safe == "false"):
+		case pod.Annotations[annotationDoNotDisrupt] == yes || safe == "false":
 			all = append(all, leaver{pod, undisturbed})
-		case running && metav1.GetControllerOfNoCopy(pod) == nil && safe != yes:
+		case metav1.GetControllerOfNoCopy(pod) == nil && safe != yes:
 			all = append(all, leaver{pod, bare})
 		case b != nil && !pod.CreationTimestamp.Time.Before(b.Started) && tolerates(pod, barriers):
 			all = append(all, leaver{pod, returned})

@@ -148,8 +148,8 @@ func (r *resolver) gate(p *Resolved, soak metav1.Duration) mr.Gate {
 	}
 	if o := rollout.Override; o != nil && o.Change == gate.Change {
 		gate.Override = &api.Override{Change: o.Change, Attempt: cmp.Or(o.Attempt, 1), Force: o.Force}
-	} else if o != nil && o.Force {
-		gate.ForceEdit = o.Change == naming.Edit(gate.Change, p.Scaling.Max, p.Target.Taints)
+	} else if o != nil && o.Force && o.Change == naming.Edit(gate.Change, p.Scaling.Max, p.Target.Taints) {
+		gate.ForceEdit = &api.Override{Change: o.Change, Attempt: cmp.Or(o.Attempt, 1), Force: true}
 	}
 	return gate
 }

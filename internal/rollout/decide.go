@@ -29,6 +29,8 @@ const (
 	Note Verb = "Note"
 	// Terminate ends some drained instances, by which the group shrinks.
 	Terminate Verb = "Terminate"
+	// Cap keeps the autoscaler from growing the group of a deleted pool.
+	Cap Verb = "Cap"
 	// ConfigureAll is Configure with the edit that would have killed pods.
 	ConfigureAll Verb = "ConfigureAll"
 )
@@ -71,6 +73,9 @@ type decision struct {
 	was, next State
 	action    Action
 
+	// deleted is true if the group's pool has been.
+	deleted bool
+
 	// look, order and step go into the action. order is nil until a step gives one.
 	look  bool
 	order *drain.Order
@@ -100,6 +105,7 @@ func Decide(state State, facts Facts, now time.Time) (State, Action) {
 		d.action = Action{Verb: Tag}
 	}
 	d.dropOldRecords()
+	d.spendForce()
 	d.restoreNodes()
 	d.rememberClassFailure()
 	if !facts.Managed && d.next.Phase == mr.PhaseSettled && d.target != nil {

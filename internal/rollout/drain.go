@@ -131,7 +131,7 @@ func (d *decision) verifyAndDrain(free bool) bool {
 	if free && health.passed && d.capped() && !d.forced() {
 		order.Batch = d.batch(len(order.Leave))
 	}
-	progress := d.drain(order, fmt.Sprintf("To delete %s with its pods, set rollout.override: {change: %q, force: true}.", d.next.Predecessor, d.next.Change))
+	progress := d.drain(order, fmt.Sprintf("To delete %s with its pods, set %s.", d.next.Predecessor, d.forcing(d.next.Change)))
 	switch {
 	case health.passed && (progress.Done() || d.forced()):
 		if d.next.Drain = (mr.DrainState{Ended: d.next.Drain.Ended}); d.next.Drain.Ended.IsZero() {
@@ -152,8 +152,11 @@ func (d *decision) verifyAndDrain(free bool) bool {
 // capped reports whether the autoscaler can no longer grow the outgoing groups, as it
 // would for the evicted pods. Each sees to that itself, once this one Vacates it.
 func (d *decision) capped() bool {
-	waited := d.was.Phase == mr.PhaseDraining && d.now.Sub(d.was.Since.Time) > capLimit
-	return waited || !slices.ContainsFunc(d.Others, func(g Peer) bool { return g.Serving() && g.Max > max(g.Size, 1) })
+	return d.waitedForCap(mr.PhaseDraining) || !slices.ContainsFunc(d.Others, func(g Peer) bool { return g.Serving() && g.canGrow() })
+}
+
+func (d *decision) waitedForCap(in mr.Phase) bool {
+	return d.was.Phase == in && d.now.Sub(d.was.Since.Time) > capLimit
 }
 
 // isEmpty reports whether the group's Nodes are cordoned, and have no pod to lose.
@@ -174,8 +177,21 @@ func (d *decision) drainGroup() bool {
 		return true
 	}
 	order := drain.Order{Serve: d.outgoing(), Leave: d.own(), Patience: patience * d.Settle}
-	order.Batch = d.batch(len(order.Leave))
-	return d.drain(order, "").Empty && len(d.step.Edits) == 0
+	if d.older() != nil && !d.deleted {
+		order.Patience = d.deadline() // These pods do have somewhere to go.
+	}
+	g := d.Group
+	grows := d.deleted && g.Serving() && g.canGrow() && !d.waitedForCap(mr.PhaseDeleting)
+	if !grows {
+		order.Batch = d.batch(len(order.Leave))
+	}
+	if d.drain(order, "").Empty && len(d.step.Edits) == 0 {
+		return true
+	}
+	if grows && d.Consistent && !g.Updating && !g.Changed && !d.next.Drain.Unreachable {
+		d.action = Action{Verb: Cap}
+	}
+	return false
 }
 
 // makeRoom drains ahead of an edit in place that would kill pods. Like every such edit
@@ -193,7 +209,7 @@ func (d *decision) makeRoom() {
 	}
 	own, limit := d.own(), int(d.Spec.Scaling.Max)
 	surplus := len(drain.Instances(own)) - limit
-	if d.target.Gate.ForceEdit || len(own) == 0 || (surplus <= 0 && len(edits.Taints) == 0) {
+	if g.ForcedBy(d.target.Gate.ForceEdit) || len(own) == 0 || (surplus <= 0 && len(edits.Taints) == 0) {
 		d.action = Action{Verb: ConfigureAll}
 		return
 	}
@@ -205,7 +221,7 @@ func (d *decision) makeRoom() {
 	}
 	order.Batch = d.batch(len(own))
 	id := naming.Edit(d.target.Gate.Change, d.Spec.Scaling.Max, d.target.Taints)
-	switch progress := d.drain(order, fmt.Sprintf("Revert the edit, or to let it kill the pods, set rollout.override: {change: %q, force: true}.", id)); {
+	switch progress := d.drain(order, "Revert the edit, or to let it kill the pods, set "+d.forcing(id)+"."); {
 	case !progress.Done():
 		d.next.Drain.WaitingFor = what + ": " + d.next.Drain.WaitingFor
 	case surplus > 0:

@@ -30,8 +30,11 @@ type Facts struct {
 	Successor *Successor
 	// PoolGate is, for an outgoing group, the gate of the group that is wanted, if there is one.
 	PoolGate *mr.Gate
-	Edits    Edits
-	Class    Class
+	// FailedClassChanges are those that the pool's other groups remember.
+	FailedClassChanges []string
+
+	Edits Edits
+	Class Class
 	// Cluster is nil without cluster access.
 	Cluster *Cluster
 	// Settle is how long a finding has to hold before it is believed.
@@ -88,6 +91,8 @@ type Peer struct {
 func (p Peer) Serving() bool {
 	return p.State == mr.StateActive || p.State == mr.StateUpdating || p.State == mr.StateDegraded
 }
+
+func (p Peer) canGrow() bool { return p.Max > max(p.Size, 1) }
 
 func (p Peer) leaving() bool {
 	return p.State == mr.StateDeleting || p.State == mr.StateDeleteFailed

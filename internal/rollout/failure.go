@@ -19,12 +19,17 @@ const (
 	codeUnrecovered = "WorkloadsNotRecovered"
 	// unnamedChange stands for the class's change where the gate does not name it.
 	unnamedChange = "unnamed"
+	// codeNoLaunch is EKS's for a lack of capacity, and ours when the health gate finds one.
+	codeNoLaunch = "AsgInstanceLaunchFailures"
 )
+
+// gateCodes are those with which a health gate fails.
+var gateCodes = []string{CodeUnhealthy, codeUnrecovered, codeNoLaunch}
 
 // localCodes are failures of one pool's own circumstances: its pods' budgets, or a
 // lack of capacity. They say nothing against the change, so they hold no other pool.
 var localCodes = []string{
-	"PodEvictionFailure", "AsgInstanceLaunchFailures", "InstanceLimitExceeded", "InsufficientFreeAddresses", codeNoEffect, codeUnrecovered,
+	"PodEvictionFailure", codeNoLaunch, "InstanceLimitExceeded", "InsufficientFreeAddresses", codeNoEffect, codeUnrecovered,
 }
 
 func (d *decision) fail(reason xpv2.ConditionReason, cause *api.Failure, advice string, args ...any) {
@@ -56,36 +61,34 @@ func (d *decision) classChange() string {
 		gate = &d.target.Gate
 	}
 	switch {
-	case gate == nil && d.was.LastFailure != nil:
-		return d.was.LastFailure.ClassChange // The successor's resource is yet to come.
-	case gate == nil || !gate.FromClass:
+	case gate == nil:
+		return d.was.FailedClassChange // The successor's resource is yet to come.
+	case !gate.FromClass:
 		return ""
 	default:
 		return cmp.Or(gate.ClassChange, unnamedChange)
 	}
 }
 
-// classChangeStands reports whether the class still asks for what has failed here.
+// classChangeStands reports whether the class still asks for what has failed in this
+// pool. Each of its groups remembers that, since the one that failed may be deleted.
 func (d *decision) classChangeStands() bool {
-	f := d.was.LastFailure
-	return f != nil && f.ClassChange != "" && f.ClassChange == d.classChange()
+	asked := d.classChange()
+	return asked != "" && (d.was.FailedClassChange == asked || slices.Contains(d.FailedClassChanges, asked))
 }
 
 // rememberClassFailure makes a failure hold the class until the class's change has
 // succeeded here, or has been withdrawn. A retry, or the pool's own edit, is neither.
 func (d *decision) rememberClassFailure() {
-	if was := d.was.LastFailure; d.next.LastFailure == nil && d.next.Change != "" && d.classChangeStands() && was.Reason == api.ReasonRolloutFailed {
-		d.next.LastFailure = was.DeepCopy() // EKS knows nothing of a health gate that failed.
+	stands, was := d.classChangeStands(), d.was.LastFailure
+	if d.next.LastFailure == nil && d.next.Change != "" && stands && was != nil && was.Reason == api.ReasonRolloutFailed {
+		d.next.LastFailure = was.DeepCopy() // A retry is Degraded until it has succeeded.
 		d.next.LastFailure.Halt = nil
 	}
 	f := d.next.LastFailure
-	if f == nil {
-		return
-	}
-	f.ClassChange = ""
-	ofThisChange := d.target != nil && f.Change == d.target.Gate.Change
-	if d.classChangeStands() || (ofThisChange && blamesChange(f)) {
-		f.ClassChange = d.classChange()
+	unfinished := d.target == nil || d.next.Change != "" || f != nil
+	if (stands && unfinished) || (f != nil && d.target != nil && f.Change == d.target.Gate.Change && blamesChange(f)) {
+		d.next.FailedClassChange = d.classChange()
 	}
 }
 

@@ -169,6 +169,7 @@ func Succeeds(s State, f Facts) []string {
 // Remove decides for a group whose pool has been deleted.
 func Remove(state State, facts Facts, now time.Time) (State, Action) {
 	d := &decision{Facts: facts, now: now, was: state, next: State{LastGood: state.LastGood}}
+	d.deleted = true
 	d.deleteGroup()
 	return d.end(true)
 }

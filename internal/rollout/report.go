@@ -53,6 +53,14 @@ func Vacates(s State) bool {
 	return s.Phase == mr.PhaseDraining || s.Phase == mr.PhaseSoaking || s.Phase == mr.PhaseRetiring
 }
 
+// ReturnsTo returns the group to which a rollback is moving a successor's pods, if it is.
+func ReturnsTo(s State) string {
+	if s.Phase != mr.PhaseRollingBack || s.Drain.WaitingFor == "" {
+		return ""
+	}
+	return s.Predecessor
+}
+
 // Progress sums a state up.
 func Progress(s State) mr.Progress {
 	if f := s.LastFailure; s.Phase == mr.PhaseFailed && f != nil {
@@ -114,10 +122,7 @@ func Hold(g *mr.NodeGroup, now time.Time) xpv2.ConditionReason {
 }
 
 // HoldsClass reports whether a change from the class has failed on a group, and stands.
-func HoldsClass(g *mr.NodeGroup) bool {
-	f := StateOf(g).LastFailure
-	return f != nil && f.ClassChange != ""
-}
+func HoldsClass(g *mr.NodeGroup) bool { return StateOf(g).FailedClassChange != "" }
 
 // ClassOf returns what the groups of a class mean for one of its pools.
 func ClassOf(groups []mr.NodeGroup, namespace, pool string, now time.Time) Class {
@@ -194,7 +199,7 @@ func remedy(code string) string {
 		return "The team that owns the pods can fix it: see why they do not get ready on the new Nodes."
 	case CodeUnhealthy, "NodeCreationFailure", "Ec2LaunchTemplateInvalidConfiguration", "KubernetesLabelInvalid":
 		return "The pool's team can most often fix it: check its user data, scripts, labels and proxy. If those are right, ask the platform team about the node role and the network."
-	case "AsgInstanceLaunchFailures", "Ec2InstanceTypeDoesNotExist":
+	case codeNoLaunch, "Ec2InstanceTypeDoesNotExist":
 		return "The pool's team can fix a lack of capacity, with other instance types or zones; the platform team can fix a quota or a KMS key."
 	case "InstanceLimitExceeded", "InsufficientFreeAddresses", "ResourceLimitExceededException":
 		return "The platform team can fix it: raise the quota, or add subnets to the class."

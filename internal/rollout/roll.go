@@ -53,7 +53,8 @@ func (g *Group) rollFailed() bool { return g.LastRoll != nil && g.LastRoll.Failu
 // with cluster access until that roll's Nodes are healthy.
 func (d *decision) noteLastGood() {
 	d.next.LastGood = d.knownGood()
-	if d.next.LastGood.Revision == "" || (!d.Group.Updating && !d.Group.rollFailed() && !d.unverified()) {
+	unjudged := d.unverified() || (d.Cluster != nil && d.target == nil)
+	if d.next.LastGood.Revision == "" || (!d.Group.Updating && !d.Group.rollFailed() && !unjudged) {
 		d.next.LastGood = d.Group.Reports
 	}
 }
@@ -87,11 +88,12 @@ func (d *decision) noteLastRoll() {
 	case d.was.Phase == mr.PhaseSettled && d.now.Sub(attempts.Ended.Time) > rollsCountFor:
 		attempts.Rolls = 0
 	}
+	const advice = "New nodes can start from what failed, until the group has rolled or been replaced."
 	if d.Group.rollFailed() {
-		d.next.LastFailure = &mr.RolloutFailure{
-			Reason: api.ReasonRolloutFailed, Cause: d.Group.LastRoll.Failure, Change: d.failedChange(),
-			Advice: "New nodes can start from what failed, until the group has rolled or been replaced.",
-		}
+		d.next.LastFailure = &mr.RolloutFailure{Reason: api.ReasonRolloutFailed, Cause: d.Group.LastRoll.Failure, Change: d.failedChange(), Advice: advice}
+	} else if d.failedGate() {
+		d.next.LastFailure = d.was.LastFailure.DeepCopy()
+		d.next.LastFailure.Halt, d.next.LastFailure.Advice = nil, advice
 	}
 }
 

@@ -33,7 +33,7 @@ func StateOf(g *mr.NodeGroup) State {
 		s.LastFailure = &mr.RolloutFailure{Reason: p.Reason, Cause: p.Failure, Advice: p.Message, Change: p.Change}
 		touchedNodes := at.State == mr.StateCreateFailed || (p.Failure != nil && p.Failure.UpdateID != "")
 		if t := g.Spec.ForProvider.Target; t != nil && t.Gate.FromClass && touchedNodes && blamesChange(s.LastFailure) {
-			s.LastFailure.ClassChange = unnamedChange
+			s.FailedClassChange = unnamedChange
 		}
 	case slices.Contains([]xpv2.ConditionReason{"", api.ReasonSettled, api.ReasonUpdating}, p.Reason):
 		s.Phase, s.WaitingFor.Reason = mr.PhaseSettled, p.Reason

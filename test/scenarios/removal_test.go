@@ -1,7 +1,6 @@
 package scenarios
 
 import (
-	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -44,9 +43,7 @@ func TestAShrinkThatABudgetBlocksCanBeRevertedOrForced(t *testing.T) {
 		p.wantServing(true)
 
 		p.edit(twoAtMost)
-		p.await(api.ReasonDrainBlocked)
-		p.losesPods = true
-		p.apply(fmt.Sprintf("rollout: {override: {change: %q, force: true}}", p.suggestedChange()))
+		p.force()
 		p.wantServing(true)
 
 		// That force was for that edit alone.
@@ -109,6 +106,17 @@ func TestADeletionEndsThoughPodsWithoutABudgetHaveNowhereToGo(t *testing.T) {
 		p.cluster.RemoveBudget("shop")
 		p.delete()
 		p.awaitGone()
+		p.wantEvictions(shopReplicas)
+	})
+}
+
+func TestTheAutoscalerDoesNotGrowADeletedPool(t *testing.T) {
+	playShop(t, func(s *scene, p *shop) {
+		p.cluster.RemoveBudget("shop")
+		p.cluster.SetAutoscaler(true)
+		p.delete()
+		p.awaitGone()
+		s.want("the last scale-up", time.Time{}, p.cluster.LastScaleUp())
 		p.wantEvictions(shopReplicas)
 	})
 }

@@ -41,9 +41,8 @@ func playShop(t *testing.T, scenario func(*scene, *shop), patches ...string) {
 		s.editClass(withAccess)
 		p.subject = s.running(append([]string{threeNodes, shortDeadline}, patches...)...)
 		p.first = p.group().Name
-		p.cluster.Apply(workloadsim.Workload{Name: "shop", Replicas: shopReplicas})
 		p.allow(1)
-		s.await("the shop to open", func() bool { return p.cluster.Ready("shop") == shopReplicas })
+		p.open()
 
 		scenario(s, p)
 
@@ -51,6 +50,12 @@ func playShop(t *testing.T, scenario func(*scene, *shop), patches ...string) {
 			t.Errorf("the pods that were killed are %v", kills)
 		}
 	})
+}
+
+func (p *shop) open() {
+	p.s.t.Helper()
+	p.cluster.Apply(workloadsim.Workload{Name: "shop", Replicas: shopReplicas})
+	p.s.await("the shop to open", func() bool { return p.cluster.Ready("shop") == shopReplicas })
 }
 
 // allow sets how many of the shop's pods may be unavailable.

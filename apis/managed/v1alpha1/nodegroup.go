@@ -199,9 +199,9 @@ type Gate struct {
 	// +optional
 	Override *api.Override `json:"override,omitempty"`
 
-	// ForceEdit lets a lower max, or a NoExecute taint, apply without a drain.
+	// ForceEdit is the pool's override, if it lets a lower max, or a NoExecute taint, apply without a drain.
 	// +optional
-	ForceEdit bool `json:"forceEdit,omitempty"`
+	ForceEdit *api.Override `json:"forceEdit,omitempty"`
 
 	// Soak is how long the outgoing group is kept once it is drained.
 	// +optional

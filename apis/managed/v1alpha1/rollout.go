@@ -82,6 +82,11 @@ type RolloutState struct {
 	// +optional
 	LastFailure *RolloutFailure `json:"lastFailure,omitempty"`
 
+	// FailedClassChange is set while a failure in this pool holds back the class's other
+	// pools. It is the gate's classChange, or "unnamed" where the gate has none.
+	// +optional
+	FailedClassChange string `json:"failedClassChange,omitempty"`
+
 	// LastGood is the target that all nodes last reached.
 	// +optional
 	LastGood Reached `json:"lastGood,omitzero"`
@@ -98,6 +103,14 @@ type Health struct {
 
 	// Since is when that was first found.
 	Since metav1.Time `json:"since"`
+
+	// Most is how many Nodes have been healthy at once, at most, since the gate was last passed.
+	// +optional
+	Most int32 `json:"most,omitempty"`
+
+	// Progressed is when that number last rose. The deadline counts from then.
+	// +optional
+	Progressed metav1.Time `json:"progressed,omitzero"`
 }
 
 // DrainState is how far a drain is. Its batches are noted on the Nodes.
@@ -166,11 +179,6 @@ type RolloutFailure struct {
 	// Change is the change that failed.
 	// +optional
 	Change string `json:"change,omitempty"`
-
-	// ClassChange is set while the failure holds back the class's other pools. It is
-	// the gate's classChange, or "unnamed" where the gate has none.
-	// +optional
-	ClassChange string `json:"classChange,omitempty"`
 
 	// Halt is set if the change goes no further, even once its cause has passed.
 	// +optional

@@ -121,7 +121,8 @@ func (w waker) groupsForGroup(ctx context.Context, before, after client.Object) 
 	var requests []reconcile.Request
 	g := cmp.Or(after, before)
 	if changed(before, after, func(g *mr.NodeGroup) string {
-		return fmt.Sprint(g.DeletionTimestamp != nil, g.Status.AtProvider.State, g.Status.AtProvider.DesiredSize, lettingGo(g), classChange(g), rollout.Vacates(g.Status.AtProvider.Rollout))
+		at := &g.Status.AtProvider
+		return fmt.Sprint(g.DeletionTimestamp != nil, at.State, at.DesiredSize, lettingGo(g), classChange(g), rollout.Vacates(at.Rollout), rollout.ReturnsTo(at.Rollout), at.Rollout.FailedClassChange)
 	}) {
 		requests = w.groups(ctx, samePool(g), func(other *mr.NodeGroup) bool { return other.Name != g.GetName() })
 	}

@@ -150,9 +150,27 @@ spec:
                               a class edit that was withdrawn from one that the pool has added its own to.
                             type: string
                           forceEdit:
-                            description: ForceEdit lets a lower max, or a NoExecute
-                              taint, apply without a drain.
-                            type: boolean
+                            description: ForceEdit is the pool's override, if it lets
+                              a lower max, or a NoExecute taint, apply without a drain.
+                            properties:
+                              attempt:
+                                description: Attempt is raised to try again. The default
+                                  is 1.
+                                format: int32
+                                minimum: 1
+                                type: integer
+                              change:
+                                description: Change is the ID in status.pendingChange,
+                                  or the one that a blocked drain gives.
+                                pattern: ^[0-9a-f]{6}$
+                                type: string
+                              force:
+                                description: Force replaces nodes even if a disruption
+                                  budget keeps pods from draining.
+                                type: boolean
+                            required:
+                            - change
+                            type: object
                           fromClass:
                             description: |-
                               FromClass is true if the class is among the causes of the change. It then
@@ -622,10 +640,25 @@ spec:
                           a deadline or a soak says so.
                         format: date-time
                         type: string
+                      failedClassChange:
+                        description: |-
+                          FailedClassChange is set while a failure in this pool holds back the class's other
+                          pools. It is the gate's classChange, or "unnamed" where the gate has none.
+                        type: string
                       health:
                         description: Health is that of its Nodes, while a change depends
                           on it.
                         properties:
+                          most:
+                            description: Most is how many Nodes have been healthy
+                              at once, at most, since the gate was last passed.
+                            format: int32
+                            type: integer
+                          progressed:
+                            description: Progressed is when that number last rose.
+                              The deadline counts from then.
+                            format: date-time
+                            type: string
                           since:
                             description: Since is when that was first found.
                             format: date-time
@@ -674,11 +707,6 @@ spec:
                             type: object
                           change:
                             description: Change is the change that failed.
-                            type: string
-                          classChange:
-                            description: |-
-                              ClassChange is set while the failure holds back the class's other pools. It is
-                              the gate's classChange, or "unnamed" where the gate has none.
                             type: string
                           halt:
                             description: Halt is set if the change goes no further,

@@ -64,6 +64,8 @@ func (p *planner) planVerb(ctx context.Context) (reconcile.Plan, error) {
 		return reconcile.Plan{Do: func(ctx context.Context) error { return p.configure(ctx, p.edits.config) }}, nil
 	case rollout.ConfigureAll:
 		return reconcile.Plan{Do: func(ctx context.Context) error { return p.configure(ctx, p.edits.whole) }}, nil
+	case rollout.Cap:
+		return reconcile.Plan{Do: func(ctx context.Context) error { return p.configure(ctx, p.sizeOnly(p.capped(), 0)) }}, nil
 	case rollout.Terminate:
 		return reconcile.Plan{Do: p.terminate}, nil
 	case rollout.Note:

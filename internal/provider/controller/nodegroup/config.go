@@ -61,14 +61,20 @@ func (p *planner) stateOf(edit aws.ConfigChange, facts *rollout.Edits) rollout.E
 
 // bounds returns those that the group should have now.
 func (p *planner) bounds() mr.Scaling {
-	bounds, live := p.spec.Scaling, p.group.LiveSize()
+	bounds := p.spec.Scaling
 	switch {
 	case p.edits.capped:
-		bounds.Min, bounds.Max = min(bounds.Min, live), max(live, 1)
+		return p.capped()
 	case p.blockEnds():
 		bounds.Min = 0
 	}
 	return bounds
+}
+
+// capped returns the bounds that keep the autoscaler from growing a group that is drained.
+func (p *planner) capped() mr.Scaling {
+	live := p.group.LiveSize()
+	return mr.Scaling{Min: min(p.spec.Scaling.Min, live), Max: max(live, 1)}
 }
 
 // blockEnds reports whether EKS has scaled a capacity block to zero, as it does before
@@ -110,12 +116,7 @@ func sameTaint(a api.Taint) func(api.Taint) bool {
 // configFor returns the edit that gives the group some bounds and taints, and the rest of its spec.
 func (p *planner) configFor(bounds mr.Scaling, taints []api.Taint) aws.ConfigChange {
 	if p.target == nil {
-		edit := p.resize(bounds, 0)
-		if pace := p.group.Pace; pace.MaxUnavailable > bounds.Max {
-			pace.MaxUnavailable = bounds.Max // EKS refuses more than the group can have.
-			edit.Pace = &pace
-		}
-		return edit
+		return p.sizeOnly(bounds, min(p.edits.floor, bounds.Max))
 	}
 
 	edit, have := p.resize(bounds, p.facts.Floor()), p.group.GroupSpec
@@ -145,6 +146,16 @@ func (p *planner) configFor(bounds mr.Scaling, taints []api.Taint) aws.ConfigCha
 	}
 	if have.Pace != p.target.Pace {
 		edit.Pace = &p.target.Pace
+	}
+	return edit
+}
+
+// sizeOnly returns the edit of a group that is otherwise to stay as it is.
+func (p *planner) sizeOnly(bounds mr.Scaling, floor int32) aws.ConfigChange {
+	edit := p.resize(bounds, floor)
+	if pace := p.group.Pace; pace.MaxUnavailable > bounds.Max {
+		pace.MaxUnavailable = bounds.Max // EKS refuses more than the group can have.
+		edit.Pace = &pace
 	}
 	return edit
 }

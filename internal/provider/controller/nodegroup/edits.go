@@ -26,6 +26,8 @@ type edits struct {
 	config, whole aws.ConfigChange
 	// capped is true for an outgoing group that is being drained, and must not grow.
 	capped bool
+	// floor is the size of a successor whose pods are coming back to an outgoing group.
+	floor int32
 	// groupTags are the node group's, and scalingTags its Auto Scaling group's, to
 	// which EKS passes none on.
 	groupTags, scalingTags aws.TagChange

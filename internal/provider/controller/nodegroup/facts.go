@@ -5,10 +5,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
@@ -150,63 +148,6 @@ func (p *planner) rollOf(ctx context.Context, u *aws.Update) (*rollout.Roll, err
 		roll.To = &mr.Reached{Revision: revision, KubernetesVersion: u.Target.KubernetesVersion, Release: u.Target.Release}
 	}
 	return roll, err
-}
-
-// gatherOthers reads the pool's other groups, and the edits, which depend on their size.
-func (p *planner) gatherOthers(ctx context.Context, from client.Reader) (err error) {
-	p.others, p.facts.Others, p.facts.Successor = nil, nil, nil
-	switch {
-	case p.group != nil:
-		err = p.gatherSiblings(ctx, from)
-	case p.target != nil && p.Template != nil && p.Template.Status.AtProvider.ID != "":
-		// EKS is asked, not Kubernetes: a rebuilt control plane may not know of them yet.
-		p.others, err = p.Read.Groups(ctx)
-		p.others = slices.DeleteFunc(p.others, func(g *inventory.Group) bool { return g.Name == p.ref.Name })
-	}
-	for _, g := range p.others {
-		peer := p.peer(g)
-		if peer.Serving() && p.Wrote(deletion(g.Name)) {
-			peer.State = mr.StateDeleting // A read that trails would reopen the replacement.
-		}
-		p.facts.Others = append(p.facts.Others, peer)
-	}
-	if p.group != nil {
-		p.gatherEdits()
-	}
-	return err
-}
-
-// gatherSiblings reads the groups that concern this one: all outgoing ones for a
-// group with a target, and for an outgoing one the successor that lets it go.
-func (p *planner) gatherSiblings(ctx context.Context, from client.Reader) error {
-	siblings := &mr.NodeGroupList{}
-	if err := from.List(ctx, siblings, reconcile.InPool(p.Identity)...); err != nil {
-		return fmt.Errorf("cannot list the pool's NodeGroups: %w", err)
-	}
-	slices.SortFunc(siblings.Items, func(a, b mr.NodeGroup) int { return strings.Compare(a.Name, b.Name) })
-	for i := range siblings.Items {
-		s := &siblings.Items[i]
-		if t := s.Spec.ForProvider.Target; t != nil && p.Dependable(s) {
-			p.facts.PoolGate = &t.Gate
-			p.edits.capped = p.target == nil && p.facts.Cluster != nil && rollout.Vacates(rollout.StateOf(s))
-		}
-		succeeds := p.Dependable(s) && mr.Current(s) && s.Spec.ForProvider.Target != nil && slices.Contains(s.Status.AtProvider.Succeeds, p.ref.Name)
-		if s.Name == p.resource.Name || !p.SameOwner(s) || (p.target == nil && !succeeds) {
-			continue
-		}
-		g, err := p.Read.Group(ctx, meta.GetExternalName(s))
-		if err != nil {
-			return err
-		}
-		if g == nil || !p.Identity.Owns(g.Tags) {
-			continue
-		}
-		if p.others = append(p.others, g); p.target == nil {
-			o := s.Spec.ForProvider.Target.Gate.Override
-			p.facts.Successor = &rollout.Successor{Peer: p.peer(g), Limit: s.Spec.ForProvider.Scaling.Max, Forced: o != nil && o.Force}
-		}
-	}
-	return nil
 }
 
 // gatherClass looks at the class's other pools. Each turns from holding a slot to

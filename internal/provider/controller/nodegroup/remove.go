@@ -57,7 +57,7 @@ func (p *planner) remove(ctx context.Context) (reconcile.Plan, error) {
 	}
 	rollout.Store(p.at, next)
 	if p.action.Verb != rollout.Delete {
-		return p.withStep(reconcile.Plan{}), nil
+		return p.planAction(ctx)
 	}
 	return reconcile.Plan{Needs: xpv2.ManagementActionDelete, Do: p.deleteGroup}, nil
 }
