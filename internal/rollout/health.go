@@ -108,7 +108,8 @@ func (d *decision) failedGate() bool {
 		return false
 	}
 	if f.Cause.UpdateID == "" {
-		return d.target == nil // While a successor is wanted, its halt says so.
+		// While a successor is wanted, its halt says so. The group that serves may have read that halt too.
+		return d.target == nil && (f.Halt == nil || d.was.Predecessor != "")
 	}
 	return f.Cause.UpdateID == d.Group.lastRollID()
 }
