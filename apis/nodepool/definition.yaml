@@ -32,6 +32,21 @@ spec:
     - jsonPath: .status.pendingChange.id
       name: PENDING
       type: string
+    - jsonPath: .spec.className
+      name: CLASS
+      type: string
+    - jsonPath: .spec.instanceTypes
+      name: TYPES
+      type: string
+    - jsonPath: .spec.size.min
+      name: MIN
+      type: integer
+    - jsonPath: .spec.size.max
+      name: MAX
+      type: integer
+    - jsonPath: .status.kubernetesVersion
+      name: VERSION
+      type: string
     - jsonPath: .status.release
       name: RELEASE
       priority: 1

@@ -15,6 +15,10 @@ import (
 // +kubebuilder:printcolumn:name="CLUSTER",type=string,JSONPath=".spec.clusterName"
 // +kubebuilder:printcolumn:name="REGION",type=string,JSONPath=".spec.region"
 // +kubebuilder:printcolumn:name="VERSION",type=string,JSONPath=".status.cluster.version"
+// +kubebuilder:printcolumn:name="STATE",type=string,JSONPath=".status.conditions[?(@.type=='Progressing')].reason"
+// +kubebuilder:printcolumn:name="STAGE",type=string,JSONPath=".status.rollout.stage"
+// +kubebuilder:printcolumn:name="POOLS",type=integer,JSONPath=".status.pools.total"
+// +kubebuilder:printcolumn:name="BEHIND",type=integer,JSONPath=".status.pools.behind"
 // +kubebuilder:printcolumn:name="AGE",type=date,JSONPath=".metadata.creationTimestamp"
 type NodePoolClass struct {
 	metav1.TypeMeta   `json:",inline"`
@@ -126,6 +130,10 @@ type NodePoolClassSpec struct {
 	// Rollout paces changes across the class's pools.
 	// +optional
 	Rollout ClassRollout `json:"rollout,omitzero"`
+
+	// Releases says which releases and AMIs pools may run.
+	// +optional
+	Releases Releases `json:"releases,omitzero"`
 }
 
 // ProviderConfigRef names a ClusterProviderConfig.
@@ -263,19 +271,4 @@ type Policy struct {
 	// +listType=atomic
 	// +optional
 	Allow []Capability `json:"allow,omitempty"`
-}
-
-// ClassRollout paces changes across pools.
-type ClassRollout struct {
-	// MaxConcurrent is how many pools may roll at once. The default is 3.
-	// +kubebuilder:validation:Minimum=1
-	// +optional
-	MaxConcurrent int32 `json:"maxConcurrent,omitempty"`
-
-	// MaintenanceWindows apply to pools that have none of their own. With none
-	// at all, a change starts at once.
-	// +kubebuilder:validation:MaxItems=16
-	// +listType=atomic
-	// +optional
-	MaintenanceWindows []MaintenanceWindow `json:"maintenanceWindows,omitempty"`
 }

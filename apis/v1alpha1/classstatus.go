@@ -2,7 +2,7 @@ package v1alpha1
 
 import xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 
-// NodePoolClassStatus holds what the provider read from AWS, once for all pools.
+// NodePoolClassStatus holds what the provider read from AWS, once for all pools, and how those fare.
 type NodePoolClassStatus struct {
 	xpv2.ConditionedStatus `json:",inline"`
 
@@ -19,11 +19,24 @@ type NodePoolClassStatus struct {
 	// +optional
 	Subnets []SubnetFacts `json:"subnets,omitempty"`
 
-	// Images gives the newest release of EKS's images, by AMI type, and the AMI
-	// of the class's own, by name.
+	// Images gives what Latest stands for: the release of EKS's images, by AMI type,
+	// and the AMI of the class's own, by name.
 	// +listType=atomic
 	// +optional
 	Images []ImageFacts `json:"images,omitempty"`
+
+	// Required has an entry for each of releases.required.
+	// +listType=atomic
+	// +optional
+	Required []RequirementFacts `json:"required,omitempty"`
+
+	// Pools counts the class's pools. It may trail them by a minute or two.
+	// +optional
+	Pools *PoolCounts `json:"pools,omitempty"`
+
+	// Rollout says how far a change from the class has got.
+	// +optional
+	Rollout FleetStatus `json:"rollout,omitzero"`
 
 	// LeftBehind lists, by name, the first 50 node groups that a pool of this class
 	// made and that no NodeGroup on this control plane manages. A group that
@@ -96,7 +109,7 @@ type ImageFacts struct {
 	// +optional
 	KubernetesVersion string `json:"kubernetesVersion,omitempty"`
 
-	// Release is the newest release of one of EKS's images.
+	// Release is the newest release of one of EKS's images that the class's releases allow.
 	// +optional
 	Release string `json:"release,omitempty"`
 
@@ -104,6 +117,18 @@ type ImageFacts struct {
 	// ssmParameter has never been read.
 	// +optional
 	ID string `json:"id,omitempty"`
+
+	// Newest is the release or the AMI that AWS has, if the class's releases hold it back.
+	// +optional
+	Newest string `json:"newest,omitempty"`
+
+	// Previous is what Latest stood for before, and does again if its successor is blocked.
+	// +optional
+	Previous string `json:"previous,omitempty"`
+
+	// Proven is true if the release or the AMI has run healthy in the class that is followed.
+	// +optional
+	Proven bool `json:"proven,omitempty"`
 
 	// SSMParameter is where that AMI was read from, as the spec names it.
 	// +optional

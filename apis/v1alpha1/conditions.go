@@ -47,11 +47,15 @@ const (
 	ReasonHeldByClass      xpv2.ConditionReason = "HeldByClass"
 
 	ReasonWaitingForApproval xpv2.ConditionReason = "WaitingForApproval"
+	ReasonWaitingForStage    xpv2.ConditionReason = "WaitingForStage"
+	ReasonReleaseBlocked     xpv2.ConditionReason = "ReleaseBlocked"
 )
 
 // WaitingReasons lists the reasons for which a change waits.
 func WaitingReasons() []xpv2.ConditionReason {
-	return []xpv2.ConditionReason{ReasonPaused, ReasonWaitingForWindow, ReasonWaitingForSlot, ReasonHeldByClass, ReasonWaitingForApproval}
+	return []xpv2.ConditionReason{
+		ReasonPaused, ReasonWaitingForWindow, ReasonWaitingForSlot, ReasonHeldByClass, ReasonWaitingForApproval, ReasonWaitingForStage, ReasonReleaseBlocked,
+	}
 }
 
 // Reasons of Progressing while it is false.
@@ -93,4 +97,14 @@ const (
 	ReasonLifecycleRule xpv2.ConditionReason = "LifecycleRuleExpiresObjects"
 	ReasonInUse         xpv2.ConditionReason = "InUse"
 	ReasonAccessDenied  xpv2.ConditionReason = "AccessDenied"
+)
+
+// Reasons of a class's Degraded and Progressing that are about its pools. Its Progressing
+// also says Preparing, Rolling, Soaking, Paused or Settled, of its own change.
+const (
+	// ReasonChangeFailed is a change of the class that has failed on a pool, or made one invalid.
+	ReasonChangeFailed xpv2.ConditionReason = "ChangeFailed"
+	// ReasonPoolsDegraded and ReasonPoolsChanging are of the pools' own doing.
+	ReasonPoolsDegraded xpv2.ConditionReason = "PoolsDegraded"
+	ReasonPoolsChanging xpv2.ConditionReason = "PoolsChanging"
 )

@@ -14,6 +14,11 @@ import (
 // +kubebuilder:printcolumn:name="NODES",type=integer,JSONPath=".status.nodes.total"
 // +kubebuilder:printcolumn:name="UPDATED",type=integer,JSONPath=".status.nodes.updated"
 // +kubebuilder:printcolumn:name="PENDING",type=string,JSONPath=".status.pendingChange.id"
+// +kubebuilder:printcolumn:name="CLASS",type=string,JSONPath=".spec.className"
+// +kubebuilder:printcolumn:name="TYPES",type=string,JSONPath=".spec.instanceTypes"
+// +kubebuilder:printcolumn:name="MIN",type=integer,JSONPath=".spec.size.min"
+// +kubebuilder:printcolumn:name="MAX",type=integer,JSONPath=".spec.size.max"
+// +kubebuilder:printcolumn:name="VERSION",type=string,JSONPath=".status.kubernetesVersion"
 // +kubebuilder:printcolumn:name="RELEASE",type=string,JSONPath=".status.release",priority=1
 // +kubebuilder:printcolumn:name="REVISION",type=string,JSONPath=".status.currentRevision",priority=1
 // +kubebuilder:printcolumn:name="NODEGROUP",type=string,JSONPath=".status.nodeGroup.name",priority=1

@@ -247,7 +247,9 @@ func TestAClaimBecomesAPoolOfItsOwnNamespace(t *testing.T) {
   spec: {claimRef: {namespace: team-a, name: web}, compositionRef: {name: a}, `+spec+`}}`)},
 		RequiredResources: map[string]*fnv1.Resources{"NodePool/web": {}, "NodePoolClaim/web": {}, "XNodePool/team-a/web": {}},
 	}
-	want := resource(t, "{apiVersion: nodepool.crossplane.io/v1alpha1, kind: NodePool, metadata: {namespace: team-a, name: web}, spec: {"+spec+"}}")
+	// A stage selects by the claim's labels, and Argo CD must not.
+	want := resource(t, `{apiVersion: nodepool.crossplane.io/v1alpha1, kind: NodePool,
+  metadata: {namespace: team-a, name: web, annotations: {nodepool.crossplane.io/claim-labels: app.kubernetes.io/instance=a}}, spec: {`+spec+"}}")
 	want.Ready = fnv1.Ready_READY_FALSE
 	equal(t, "desired", map[string]*fnv1.Resource{poolKey: want}, call(t, req).GetDesired().GetResources())
 

@@ -75,6 +75,14 @@ func FromEKS(family api.Family) bool {
 	return slices.ContainsFunc(Images, func(image Image) bool { return image.Family == family })
 }
 
+// FamilyOf returns the family of an AMI type, or nothing.
+func FamilyOf(amiType string) api.Family {
+	if i := slices.IndexFunc(Images, func(image Image) bool { return image.Type == amiType }); i >= 0 {
+		return Images[i].Family
+	}
+	return ""
+}
+
 // Find returns the image of a family, variant and architecture.
 func Find(family api.Family, variant api.Variant, arch string) (Image, bool) {
 	for _, image := range Images {

@@ -328,6 +328,21 @@ var Fields = []*Field{
 	},
 	{Path: "class.rollout.maintenanceWindows", Effect: Control, Notes: "`schedule`, `duration` and `timeZone`."},
 	{
+		Path: "class.rollout.paused", Effect: Nothing, Notes: "The provider reads it from the class. Removing it can let waiting changes start.",
+		differs: in(func(p *resolved.Pool) any { return p.Sources.Class.Spec.Rollout.Paused }),
+	},
+	{
+		Path: "class.rollout.stages", Effect: Nothing,
+		Notes:   "`name`, `namespaces`, `soak`, and `selector` with `matchLabels` and `matchExpressions` (`key`, `operator`, `values`). They can let a waiting change start.",
+		differs: in(func(p *resolved.Pool) any { return p.Sources.Class.Spec.Rollout.Stages }),
+	},
+	{
+		Path: "class.releases.follow", Effect: Nothing, Notes: "`className` and `soak`. Pools with `image.release: Latest` roll whenever that comes to stand for a newer release.",
+		differs: in(func(p *resolved.Pool) any { return p.Sources.Class.Spec.Releases.Follow }),
+	},
+	{Path: "class.releases.blocked", Effect: Roll, Notes: "It reaches the pools that run one of them. With cluster access, the way back to an older release of EKS's replaces."},
+	{Path: "class.releases.required", Effect: Roll, Notes: "`family`, `release`, `image`, `id` and `by`. It reaches the pools that run something older."},
+	{
 		Path: "class.status.cluster", Effect: Roll,
 		code: clusterCode, digest: digestCluster,
 	},

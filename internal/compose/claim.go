@@ -8,9 +8,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/internal/fleet"
 	"github.com/crossplane-contrib/nodepool/internal/pool"
 )
 
@@ -73,6 +75,9 @@ func ComposeClaim(c Claim) (ClaimResult, error) { //nolint:revive // Compose is 
 			TypeMeta:   metav1.TypeMeta{APIVersion: api.GroupVersion.String(), Kind: api.NodePoolKind},
 			ObjectMeta: metav1.ObjectMeta{Name: c.Name.Name, Namespace: c.Name.Namespace},
 			Spec:       bound.Spec,
+		}
+		if len(bound.Labels) > 0 {
+			result.Pool.Annotations = map[string]string{fleet.AnnotationClaimLabels: labels.Set(bound.Labels).String()}
 		}
 	}
 	result.Status, result.Ready = c.mirror(&bound.Spec)

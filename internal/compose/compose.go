@@ -83,7 +83,7 @@ func compose(req Request, render Renderer) (Result, error) {
 	if req.Recovered {
 		return hold(req, "taking back the resources that Crossplane had lost track of"), nil
 	}
-	c := &composer{pool: p, observed: req.Observed, render: render, warnings: warnings}
+	c := &composer{pool: p, observed: req.Observed, render: render, warnings: append(p.Warnings, warnings...)}
 	p.Target.Gate.Held = !req.Offline && c.groupInDoubt()
 	revision, err := c.desiredRevision()
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/compose"
 	"github.com/crossplane-contrib/nodepool/internal/compose/composetest"
+	"github.com/crossplane-contrib/nodepool/internal/fleet"
 	"github.com/crossplane-contrib/nodepool/internal/naming"
 	"github.com/crossplane-contrib/nodepool/internal/pool"
 	"github.com/crossplane-contrib/nodepool/internal/pool/pooltest"
@@ -57,7 +58,7 @@ func TestANewPoolAsksForEverythingAtOnce(t *testing.T) {
 		}},
 		Groups: []*mr.NodeGroup{{TypeMeta: kind("NodeGroup"), ObjectMeta: metadata("web-"+group[len(group)-8:], group), Spec: mr.NodeGroupSpec{
 			ResourceSpec: spec,
-			ForProvider:  mr.NodeGroupParameters{GroupShape: p.Shape, Scaling: mr.Scaling{Min: 1, Max: 10, Initial: 1}, Target: &p.Target},
+			ForProvider:  mr.NodeGroupParameters{GroupShape: p.Shape, Scaling: mr.Scaling{Min: 1, Max: 10, Initial: 1}, Standing: p.Standing, Target: &p.Target},
 		}}},
 	}, got.Resources)
 	equal(t, "state", "Valid Creating Healthy", state(got.Status))
@@ -192,6 +193,9 @@ func TestABadEditChangesNothingButTheBrakes(t *testing.T) {
 			c.want(&want.Groups[0].Spec.ForProvider)
 			w.Class = pooltest.Class(c.class)
 			got := w.edit(inS3("b"), size, bad, c.edit).step()
+			standing := got.Resources.Groups[0].Spec.ForProvider.Standing
+			equal(t, "what the class is told", got.Status.Conditions[0].Reason, standing.Invalid)
+			want.Groups[0].Spec.ForProvider.Standing = standing
 			equal(t, "resources", want, got.Resources)
 			equal(t, "progress", api.ReasonInvalid, got.Status.Conditions[1].Reason)
 			equal(t, "ready", true, got.Ready)
@@ -260,6 +264,7 @@ func TestARebuiltControlPlaneKeepsTheAMIThatRuns(t *testing.T) {
 		equal(t, "revision before the template reports", nil, asking.Template.Spec.ForProvider.Desired)
 	}
 	w.report(reported)
+	before.Resources.Groups[0].Spec.ForProvider.Standing.Basis = fleet.Basis(w.Class)
 	equal(t, "resources", before.Resources, w.step().Resources)
 	composetest.Finish(w.Observed)
 	equal(t, "latest", "ami-0002", w.step().Status.LatestRelease)

@@ -62,6 +62,7 @@ func (c *composer) groupInDoubt() bool {
 func classEdit(class *api.NodePoolClass) string {
 	spec := class.Spec
 	spec.Rollout, spec.Policy, spec.ProviderConfigRef, spec.ClusterAccess = api.ClassRollout{}, api.Policy{}, api.ProviderConfigRef{}, nil
+	spec.Releases = api.Releases{} // What they ask for is in the target.
 	d := &spec.Defaults
 	d.Rollout, d.DeletionPolicy, d.RevisionHistoryLimit = api.Rollout{RestartedAt: d.Rollout.RestartedAt}, "", nil
 	text, _ := json.Marshal(spec) //nolint:errchkjson // It was read from JSON.
@@ -116,6 +117,9 @@ func (c *composer) group(name string, shape mr.GroupShape, target *mr.Target) *m
 		TypeMeta:   managedType(mr.NodeGroupKind),
 		ObjectMeta: c.metadata(identity.Name+"-"+strings.TrimPrefix(name, identity.GroupPrefix()), name),
 		Spec:       mr.NodeGroupSpec{ForProvider: mr.NodeGroupParameters{GroupShape: shape, Scaling: c.pool.Scaling, Drain: c.pool.Drain, Target: target}},
+	}
+	if target != nil {
+		g.Spec.ForProvider.Standing = c.pool.Standing
 	}
 	g.Spec.ResourceSpec = c.spec(c.observed.disposable(g))
 	return g

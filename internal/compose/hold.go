@@ -31,9 +31,27 @@ func holdInvalid(req Request, faults pool.Faults) Result {
 	status := req.Pool.Status
 	status.Conditions = invalidConditions(req.Observed, faults)
 	if wanted := find(resources.Groups, hasTarget); wanted != nil {
+		wanted.Spec.ForProvider.Standing = invalidStanding(req, faults[0].Reason)
 		reportInvalid(&status, req, wanted)
 	}
 	return Result{Resources: resources, Status: status, Ready: req.Observed.serving()}
+}
+
+// invalidStanding tells the class that a pool is invalid, and whether that came with a change of the class.
+func invalidStanding(req Request, reason xpv2.ConditionReason) mr.Standing {
+	var was mr.Standing
+	if g := find(req.Observed.Groups, hasTarget); g != nil {
+		was = g.Spec.ForProvider.Standing
+	}
+	is := was
+	if is.Invalid = reason; req.Class != nil {
+		pool.Place(&is, req.Pool, req.Class)
+	}
+	if was.Invalid == "" {
+		edited := (&xpv2.ConditionedStatus{Conditions: req.Pool.Status.Conditions}).GetCondition(xpv2.TypeSynced).ObservedGeneration != req.Pool.Generation
+		is.InvalidByClass = is.Basis != was.Basis && was.Basis != "" && !edited && reason != api.ReasonContentMissing
+	}
+	return is
 }
 
 func hasTarget(g *mr.NodeGroup) bool { return g.Spec.ForProvider.Target != nil }

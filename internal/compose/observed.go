@@ -154,6 +154,9 @@ func (r Resources) running() pool.Running {
 			running.Named = append(running.Named, runningGroup(g))
 		}
 		at := g.Status.AtProvider
+		if at.State == mr.StateCreateFailed {
+			running.Failed = append(running.Failed, meta.GetExternalName(g))
+		}
 		if !alive(g) || at.State == mr.StateCreateFailed {
 			continue
 		}
@@ -169,8 +172,8 @@ func (r Resources) running() pool.Running {
 		}
 	}
 	running.Named = append(reported, running.Named...)
-	if asked := r.asked(); asked != nil {
-		keep(asked.ImageID, asked.Fingerprint)
+	if asked := r.asked(); asked != nil && asked.ImageID != "" {
+		running.Images = append(running.Images, pool.RunningImage{ID: asked.ImageID, Fingerprint: asked.Fingerprint, Asked: true})
 	}
 	// On a rebuilt control plane, the template's report is all that there is.
 	keepUsed(mr.UseRunningUpdate)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -56,6 +57,17 @@ func (v *View) fault(m Member) string {
 		return fmt.Sprintf("Node %s waits for %s to be ready", m.Node.Name, unready)
 	}
 	return ""
+}
+
+// startUp is longer than a Node takes to be Ready.
+const startUp = 5 * time.Minute
+
+// WentBad reports whether a member's Node is not Ready, for another reason than that it has just joined.
+func (m Member) WentBad() bool {
+	return m.Node != nil && slices.ContainsFunc(m.Node.Status.Conditions, func(c corev1.NodeCondition) bool {
+		late := c.LastTransitionTime.Sub(m.Node.CreationTimestamp.Time) > startUp
+		return c.Type == corev1.NodeReady && (c.Status == corev1.ConditionUnknown || (c.Status == corev1.ConditionFalse && late))
+	})
 }
 
 func ready(node *corev1.Node) bool {

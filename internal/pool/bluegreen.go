@@ -6,6 +6,7 @@ import (
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/ami"
+	"github.com/crossplane-contrib/nodepool/internal/release"
 )
 
 // A group has the name of its shape, unless it took the place of another of that
@@ -35,6 +36,10 @@ func chooseGroup(in Inputs) (*Resolved, error) {
 		if named := ofShape(in.Running.Named, p); len(named) > 0 {
 			p.Group = named[0].Name
 		}
+	case slices.Contains(in.Running.Failed, twin(p, same)):
+		p.Group = twin(p, same) // Whatever the strategy is now, what has failed is not rolled onto nodes that serve.
+	case p.Moved && !p.Drain.ClusterAccess:
+		p.Group = same[0].Name // Only a roll then respects disruption budgets.
 	case p.Shape.AMIType != mr.AMITypeCustom && p.KubernetesVersion != cluster:
 		if p.BlueGreen {
 			var faults Faults
@@ -43,7 +48,7 @@ func chooseGroup(in Inputs) (*Resolved, error) {
 			return nil, faults.Err()
 		}
 		p.Group = same[0].Name
-	case p.BlueGreen || (KeepsWayBack(p) && same[0].upgradedBy(&p.Target)):
+	case p.BlueGreen || (KeepsWayBack(p) && same[0].upgradedBy(&p.Target)) || same[0].downgradedByClass(p):
 		p.Group = twin(p, same)
 	default:
 		p.Group = same[0].Name
@@ -71,6 +76,13 @@ func (g RunningGroup) has(t *mr.Target) bool {
 
 func (g RunningGroup) upgradedBy(t *mr.Target) bool {
 	return ami.Compare(t.KubernetesVersion, g.KubernetesVersion) > 0 || ami.Compare(t.Release, g.Release) > 0
+}
+
+// downgradedByClass reports whether a pool leaves a blocked release for an older one, with its
+// pods drained. EKS may refuse to roll to that.
+func (g RunningGroup) downgradedByClass(p *Resolved) bool {
+	older := p.Target.Release != "" && ami.Compare(p.Target.Release, g.Release) < 0
+	return older && release.Blocked(p.Sources.Class, g.Release) && p.Drain.ClusterAccess && !p.Target.Pace.Minimal
 }
 
 // twin returns a name for the target that no running group has. One that was made for

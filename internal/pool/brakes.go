@@ -44,6 +44,11 @@ func BrakesOf(p *api.NodePool, class *api.NodePoolClass) Brakes {
 	return b
 }
 
+// Place updates where a pool stands in its class. The pool need not be valid.
+func Place(standing *mr.Standing, p *api.NodePool, class *api.NodePoolClass) {
+	lenient(p, class).place(standing)
+}
+
 // LatestRelease returns the newest release or AMI of what a group runs, as far as
 // the class knows. The pool need not be valid.
 func LatestRelease(p *api.NodePool, class *api.NodePoolClass, runs RunningGroup) string {

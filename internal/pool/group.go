@@ -21,10 +21,7 @@ import (
 // NamespacePlaceholder stands for the pool's namespace in a class's node role.
 const NamespacePlaceholder = "{namespace}"
 
-const (
-	defaultMaxConcurrent = 3
-	maxDuration          = 720 * time.Hour
-)
+const maxDuration = 720 * time.Hour
 
 // shape returns all of the shape but its AMI type, which the image gives.
 func (r *resolver) shape() mr.GroupShape {
@@ -138,7 +135,8 @@ func (r *resolver) gate(p *Resolved, soak metav1.Duration) mr.Gate {
 		Change:             naming.Hash(6, p.Identity.Group(p.Shape), p.Target.Revision, p.Target.KubernetesVersion, p.Target.Release),
 		Paused:             ptr.Deref(rollout.Paused, false),
 		MaintenanceWindows: rollout.MaintenanceWindows,
-		MaxConcurrent:      cmp.Or(r.class.Rollout.MaxConcurrent, defaultMaxConcurrent),
+		MaxConcurrent:      cmp.Or(r.class.Rollout.MaxConcurrent, api.DefaultMaxConcurrent),
+		BlockedRelease:     p.BlockedRelease,
 		Soak:               soak,
 		Rollback:           rollout.OnFailure == api.OnFailureRollback,
 	}

@@ -92,13 +92,9 @@ func (r *resolver) resolveClassImage(p *Resolved) (rootDevice string) {
 	// parameter are another image's. Going on with neither would guess at the root device, and roll.
 	reported := r.facts.ObservedGeneration > 0
 	unread := reported && facts.Name != "" && image.ID == "" && (facts.ID == "" || facts.SSMParameter != image.SSMParameter)
-	p.KubernetesVersion, p.LatestRelease = source.Version, cmp.Or(image.ID, facts.ID)
-	p.KeepsImage = image.ID == "" && spec.Release == ""
-	p.Machine.ImageID = p.LatestRelease
-	if p.KeepsImage {
-		running, _ := r.runningImage(source)
-		p.Machine.ImageID = cmp.Or(running, p.LatestRelease)
-	}
+	p.KubernetesVersion = source.Version
+	running, _ := r.runningImage(source)
+	r.chooseAMI(p, image, facts, running)
 	switch {
 	case unread || p.Machine.ImageID == "" || (reported && image.ID != "" && facts.ID != image.ID):
 		r.notRead("spec.image.name", describeImage(image, source.Version))
@@ -120,6 +116,9 @@ func describeImage(image api.ClassImage, version string) string {
 // version that it was looked up for. Where either has no version, any will do.
 func (r *resolver) runningImage(source resolved.ImageSource) (id, version string) {
 	for _, image := range r.Running.Images {
+		if image.Asked && len(r.Running.Groups) == 0 && r.holdsBack() {
+			continue // A new pool has nothing to keep, and may have waited for another AMI.
+		}
 		version, same := change.SameImage(image.Fingerprint, source)
 		if same && (version == "" || source.Version == "" || version == source.Version) {
 			return image.ID, version
@@ -158,20 +157,8 @@ func (r *resolver) resolveEKSImage(p *Resolved) {
 	if g.AMIType == image.Type && g.KubernetesVersion == p.KubernetesVersion {
 		kept = g.Release
 	}
-	// The class's status may trail what EKS chose, and Latest never goes back.
-	p.LatestRelease = ami.Newer(kept, r.imageFacts(image.Type, p.KubernetesVersion).Release)
-	switch {
-	case release != api.ReleaseLatest:
-		p.Target.Release = release
-	case image.ReleaseParameter == "":
-		if r.Pool.Spec.Image.Release != "" {
-			r.faults.Add("spec.image.release", "AWS does not publish the newest release of %s: pin one, or remove this field", family)
-		}
-	case p.Target.KubernetesVersion != "" || len(r.Running.Groups) > 0:
-		// With neither, a group of an older version may exist that we have yet to see.
-		p.Target.Release = p.LatestRelease
-	}
-	p.Boot.Release = cmp.Or(p.Target.Release, kept, p.LatestRelease)
+	r.chooseRelease(p, image, kept)
+	p.Boot.Release = cmp.Or(p.Target.Release, kept, p.Target.FirstRelease, p.LatestRelease)
 }
 
 // runningGroups returns the running group that is taken for the pool's own, and another.

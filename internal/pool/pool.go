@@ -28,6 +28,8 @@ type Running struct {
 	// Named are groups of which only name and shape are known: those that the template
 	// reports, and then the one that was last asked for.
 	Named []RunningGroup
+	// Failed names the groups that EKS could not create.
+	Failed []string
 	// Images are the AMIs of its revisions, the one most worth keeping first.
 	Images []RunningImage
 }
@@ -36,6 +38,8 @@ type Running struct {
 type RunningImage struct {
 	ID          string
 	Fingerprint string
+	// Asked is true if the revision has only been asked for.
+	Asked bool
 }
 
 // A RunningGroup is a node group that exists.

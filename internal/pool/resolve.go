@@ -2,6 +2,7 @@ package pool
 
 import (
 	"cmp"
+	"fmt"
 	"net/netip"
 	"slices"
 	"time"
@@ -11,6 +12,7 @@ import (
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/change"
+	"github.com/crossplane-contrib/nodepool/internal/fleet"
 	"github.com/crossplane-contrib/nodepool/internal/naming"
 	"github.com/crossplane-contrib/nodepool/internal/pool/resolved"
 )
@@ -47,7 +49,11 @@ func Resolve(in Inputs) (*Resolved, error) {
 	if err := checkClass(in); err != nil {
 		return nil, err
 	}
-	return chooseGroup(in)
+	p, err := chooseGroup(in)
+	if err == nil {
+		liftBrakes(p, in.Running)
+	}
+	return p, err
 }
 
 // resolveFor resolves a pool for one of the groups of its shape. Even with an error, the
@@ -78,6 +84,9 @@ func resolveFor(in Inputs, nth int) (*Resolved, error) {
 	p.Shape, p.Scaling, p.Target = r.shape(), r.scaling(), r.target()
 	r.resolveMachine(p, r.resolveImage(p))
 	r.resolveBoot(p)
+	r.checkRequired()
+	r.warnOfRelease(p)
+	r.place(&p.Standing)
 	soak := r.duration("spec.rollout.soak", r.spec.Rollout.Soak, 0)
 	if err := r.faults.Err(); err != nil {
 		return p, err
@@ -87,6 +96,15 @@ func resolveFor(in Inputs, nth int) (*Resolved, error) {
 	p.Boot.Revision = p.Target.Revision
 	p.Target.Gate = r.gate(p, soak)
 	return p, nil
+}
+
+// place says where the pool stands in its class.
+func (r *resolver) place(standing *mr.Standing) {
+	stage, at, err := fleet.StageOf(r.class.Rollout.Stages, r.Pool)
+	if err != nil {
+		r.faults.Add(fmt.Sprintf("class.rollout.stages[%d]", at), "%v: correct it", err)
+	}
+	standing.Basis, standing.Stage = fleet.Basis(r.Class), stage
 }
 
 func checkClass(in Inputs) error {

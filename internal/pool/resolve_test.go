@@ -68,6 +68,7 @@ func TestTheLeastPoolGetsEveryDefault(t *testing.T) {
 			UserData: pool.UserData{Origin: pool.Origin{Field: "spec.userData"}}, Storage: api.StorageAuto,
 		},
 		Fingerprint: got.Fingerprint, KubernetesVersion: "1.33", LatestRelease: "1.33.5-20261201", HistoryLimit: 2,
+		Standing: mr.Standing{Basis: got.Standing.Basis, Keeps: true},
 	}, got)
 }
 

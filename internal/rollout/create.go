@@ -20,6 +20,8 @@ func (d *decision) absent() {
 	switch {
 	case d.Refusal != nil:
 		d.refused(api.ReasonCreationFailed)
+	case predecessor == nil && d.target.Gate.BlockedRelease != "":
+		d.wait(releaseAllowed(d))
 	case predecessor == nil && d.Missing != "":
 		d.wait(d.waitForMissing(api.ReasonCreating))
 	case predecessor == nil:

@@ -111,12 +111,13 @@ func Decide(state State, facts Facts, now time.Time) (State, Action) {
 	if !facts.Managed && d.next.Phase == mr.PhaseSettled && d.target != nil {
 		d.next.WaitingFor = managed(d)
 	}
+	d.keepTime()
+	d.noteTrial()
 	return d.end(facts.Managed)
 }
 
 // end returns the decision, with no write unless this control plane may make one.
 func (d *decision) end(mayWrite bool) (State, Action) {
-	d.keepTime()
 	if d.action.Step = d.step; !mayWrite {
 		d.action = Action{}
 	}

@@ -113,7 +113,8 @@ func TestAFailureHoldsTheClassUntilItsChangeSucceedsOrIsWithdrawn(t *testing.T) 
 			{override(1), "Deleting do:Delete holds-class"},
 			{func(s *scene) { s.Group = nil }, "Provisioning do:Create slot holds-class"},
 			{comesUp(mr.StateCreating, 0), "Provisioning slot holds-class"},
-			{comesUp(mr.StateActive, 3), "Retiring slot"},
+			{comesUp(mr.StateActive, 3), "Retiring slot holds-class"},
+			{oldGroupGone, "Settled"},
 		},
 	})
 }

@@ -30,11 +30,16 @@ type Facts struct {
 	Successor *Successor
 	// PoolGate is, for an outgoing group, the gate of the group that is wanted, if there is one.
 	PoolGate *mr.Gate
-	// FailedClassChanges are those that the pool's other groups remember.
-	FailedClassChanges []string
+	// Siblings are the states of the pool's other NodeGroups.
+	Siblings []State
 
 	Edits Edits
 	Class Class
+	// ClassPaused is the class's own brake, and AwaitedStage the stage that its changes have yet to pass.
+	ClassPaused  bool
+	AwaitedStage string
+	// ClassMissing is true if the class that the pool was composed from has gone, and both with it.
+	ClassMissing bool
 	// Cluster is nil without cluster access.
 	Cluster *Cluster
 	// Settle is how long a finding has to hold before it is believed.

@@ -74,7 +74,7 @@ func (d *decision) classChange() string {
 // pool. Each of its groups remembers that, since the one that failed may be deleted.
 func (d *decision) classChangeStands() bool {
 	asked := d.classChange()
-	return asked != "" && (d.was.FailedClassChange == asked || slices.Contains(d.FailedClassChanges, asked))
+	return asked != "" && (d.was.FailedClassChange == asked || slices.ContainsFunc(d.Siblings, func(s State) bool { return s.FailedClassChange == asked }))
 }
 
 // rememberClassFailure makes a failure hold the class until the class's change has

@@ -26,7 +26,10 @@ type gate struct {
 // gates are asked in this order, and the first that is shut is what the pool reports.
 var gates = []gate{
 	{check: held, brake: true},
+	{check: classPaused, brake: true},
 	{check: paused, overridable: api.ReasonPaused, brake: true},
+	{check: releaseAllowed},
+	{check: stagePassed, overridable: api.ReasonWaitingForStage},
 	{check: inWindow, overridable: api.ReasonWaitingForWindow},
 	{check: managed},
 	{check: classFailed, overridable: api.ReasonHeldByClass},
@@ -52,8 +55,29 @@ func (d *decision) shutGate(overridden, brakesOnly bool) (mr.Wait, bool) {
 }
 
 func held(d *decision) mr.Wait {
-	if gate := d.target.Gate; gate.Held {
+	if gate := d.target.Gate; gate.Held || d.ClassMissing {
 		return waitf(api.ReasonPreparing, "change %s waits until the pool is valid, and its class has been read", gate.Change)
+	}
+	return mr.Wait{}
+}
+
+func classPaused(d *decision) mr.Wait {
+	if d.ClassPaused {
+		return waitf(api.ReasonPaused, "change %s waits while the class's rollout.paused is set", d.target.Gate.Change)
+	}
+	return mr.Wait{}
+}
+
+func releaseAllowed(d *decision) mr.Wait {
+	if release := d.target.Gate.BlockedRelease; release != "" {
+		return waitf(api.ReasonReleaseBlocked, "new nodes would run %s, which the class blocks or holds back, and it knows no other release: pin one, or wait for the next", release)
+	}
+	return mr.Wait{}
+}
+
+func stagePassed(d *decision) mr.Wait {
+	if gate := d.target.Gate; gate.FromClass && d.AwaitedStage != "" {
+		return waitf(api.ReasonWaitingForStage, "change %s comes from the class, and waits until it has passed stage %s", gate.Change, d.AwaitedStage)
 	}
 	return mr.Wait{}
 }

@@ -54,7 +54,7 @@ func (d *decision) judge() verdict {
 		}
 	}
 
-	health := d.noteHealth(status, int32(healthy)) //nolint:gosec // A group has few nodes.
+	health := d.noteHealth(status, int32(healthy))
 	steady, began := d.now.Sub(health.Since.Time) >= d.Settle, health.Since
 	if status == metav1.ConditionFalse {
 		began = health.Progressed

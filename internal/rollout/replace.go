@@ -171,6 +171,7 @@ func Remove(state State, facts Facts, now time.Time) (State, Action) {
 	d := &decision{Facts: facts, now: now, was: state, next: State{LastGood: state.LastGood}}
 	d.deleted = true
 	d.deleteGroup()
+	d.keepTime()
 	return d.end(true)
 }
 
@@ -180,5 +181,6 @@ func Release(state State, facts Facts, now time.Time) (State, Action) {
 	if d.Cluster != nil && d.sees() {
 		d.give(drain.Order{Serve: d.own()})
 	}
+	d.keepTime()
 	return d.end(true)
 }

@@ -108,17 +108,21 @@ func Trouble(s State) *mr.RolloutFailure {
 func Hold(g *mr.NodeGroup, now time.Time) xpv2.ConditionReason {
 	s, target := StateOf(g), g.Spec.ForProvider.Target
 	degraded := s.LastFailure != nil && s.LastFailure.Reason == api.ReasonNodeGroupDegraded
-	unproven := s.Phase == mr.PhaseRolling || (Working(s) && s.Health.Status != "" && s.Health.Status != metav1.ConditionTrue)
 	switch {
 	case g.DeletionTimestamp != nil || g.GetCondition(xpv2.TypeReady).Reason == api.ReasonSuperseded:
 		return ""
 	case phases[s.Phase].slot && !s.Overdue && !overdue(s, g.Status.AtProvider.DesiredSize, now) && !degraded:
 		return api.ReasonWaitingForSlot
-	case HoldsClass(g), unproven && target != nil && target.Gate.FromClass:
+	case HoldsClass(g), unproven(s) && target != nil && target.Gate.FromClass:
 		return api.ReasonHeldByClass
 	default:
 		return ""
 	}
+}
+
+// unproven reports whether a change has started nodes of which nothing good is known.
+func unproven(s State) bool {
+	return s.Phase == mr.PhaseRolling || (Working(s) && s.Health.Status != "" && s.Health.Status != metav1.ConditionTrue)
 }
 
 // HoldsClass reports whether a change from the class has failed on a group, and stands.

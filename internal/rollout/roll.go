@@ -30,6 +30,7 @@ func Aim(spec mr.NodeGroupParameters, runs mr.Reached) mr.Reached {
 	if to.KubernetesVersion == runs.KubernetesVersion {
 		to.Release = cmp.Or(to.Release, runs.Release)
 	}
+	to.Release = cmp.Or(to.Release, spec.Target.FirstRelease)
 	return to
 }
 

@@ -55,6 +55,10 @@ type NodeGroupParameters struct {
 	// +optional
 	Drain Drain `json:"drain,omitzero"`
 
+	// Standing is the pool's within its class. Only the group with a target has it.
+	// +optional
+	Standing Standing `json:"standing,omitzero"`
+
 	// Target is what the nodes should be. A group without one is outgoing: it is
 	// never created, and only its bounds are kept, until its successor serves.
 	// +optional
@@ -124,6 +128,11 @@ type Target struct {
 	// +optional
 	Release string `json:"release,omitempty"`
 
+	// FirstRelease is the one to take where EKS would take the newest: for a new group, or
+	// a new Kubernetes version.
+	// +optional
+	FirstRelease string `json:"firstRelease,omitempty"`
+
 	// Labels are the nodes' labels.
 	// +optional
 	Labels map[string]string `json:"labels,omitempty"`
@@ -182,6 +191,10 @@ type Gate struct {
 	// target may be out of date, because the pool is invalid or its class unread.
 	// +optional
 	Held bool `json:"held,omitempty"`
+
+	// BlockedRelease is the release that new nodes would get, if the class blocks it. None then starts.
+	// +optional
+	BlockedRelease string `json:"blockedRelease,omitempty"`
 
 	// Paused keeps it from starting, and keeps an outgoing group from being drained or deleted.
 	// +optional

@@ -87,6 +87,10 @@ type RolloutState struct {
 	// +optional
 	FailedClassChange string `json:"failedClassChange,omitempty"`
 
+	// Trial is how the pool has fared with its class's changes.
+	// +optional
+	Trial Trial `json:"trial,omitzero"`
+
 	// LastGood is the target that all nodes last reached.
 	// +optional
 	LastGood Reached `json:"lastGood,omitzero"`

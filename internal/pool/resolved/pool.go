@@ -48,6 +48,15 @@ type Pool struct {
 	// LatestRelease is the newest release or AMI for the nodes' version, if known.
 	LatestRelease string
 
+	// BlockedRelease is the one that new nodes would get, if the class blocks it.
+	BlockedRelease string
+	// Moved is true while the class's releases move the pool, and Overdue if they do so past its own brakes.
+	Moved, Overdue bool
+	// Warnings name fields that do not do what they seem to.
+	Warnings []string
+	// Standing is the pool's within its class.
+	Standing mr.Standing
+
 	// BlueGreen is true if a new group stands in for every roll.
 	BlueGreen bool
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	awssdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -119,6 +120,7 @@ func (c *Client) Parameters(ctx context.Context, names []string) (map[string]str
 type Image struct {
 	Architecture   string
 	RootDeviceName string
+	Created        time.Time
 }
 
 // Images returns those AMIs that exist, by ID.
@@ -151,7 +153,8 @@ func (c *Client) addImages(ctx context.Context, ids []string, to map[string]Imag
 		return err
 	}
 	for _, image := range out.Images {
-		to[awssdk.ToString(image.ImageId)] = Image{Architecture: string(image.Architecture), RootDeviceName: awssdk.ToString(image.RootDeviceName)}
+		created, _ := time.Parse(time.RFC3339, awssdk.ToString(image.CreationDate)) // Some very old AMIs have none.
+		to[awssdk.ToString(image.ImageId)] = Image{Architecture: string(image.Architecture), RootDeviceName: awssdk.ToString(image.RootDeviceName), Created: created}
 	}
 	return nil
 }

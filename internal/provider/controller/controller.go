@@ -33,7 +33,8 @@ const workers = 64
 
 // A Controller reconciles one kind.
 type Controller struct {
-	Kind string
+	// Name is the kind, unless another controller has that.
+	Name string
 	// For is an object of the kind. A change of its spec wakes the controller.
 	For        client.Object
 	Reconciler cr.Reconciler
@@ -64,12 +65,17 @@ func Controllers(o *reconcile.Options) []Controller {
 		{mr.NodeGroupKind, &mr.NodeGroup{}, nodegroup.NewReconciler(o), []Watch{
 			{&mr.LaunchTemplate{}, w.groupsForTemplate},
 			{&mr.NodeGroup{}, w.groupsForGroup},
+			{&api.NodePoolClass{}, w.groupsForClass},
 		}},
 		{api.NodePoolClassKind, &api.NodePoolClass{}, class.NewReconciler(o), []Watch{
 			{&api.ClusterProviderConfig{}, w.classesForConfig},
 			{&mr.LaunchTemplate{}, w.terminatingClass},
 			{&mr.NodeGroup{}, w.terminatingClass},
 			{&mr.Object{}, w.terminatingClass},
+		}},
+		{"Fleet", &api.NodePoolClass{}, class.NewPoolsReconciler(o), []Watch{
+			{&api.NodePoolClass{}, classForStatus},
+			{&mr.NodeGroup{}, classForGroup},
 		}},
 		{api.ClusterProviderConfigKind, &api.ClusterProviderConfig{}, providerconfig.NewReconciler(o), []Watch{
 			{&api.NodePoolClass{}, configForClass},
@@ -82,7 +88,7 @@ func Setup(mgr manager.Manager, o *reconcile.Options) error {
 	o.Manager = mgr
 	for _, c := range Controllers(o) {
 		b := builder.ControllerManagedBy(mgr).
-			Named(strings.ToLower(c.Kind)).
+			Named(strings.ToLower(c.Name)).
 			For(c.For, builder.WithPredicates(resource.DesiredStateChanged())).
 			WithOptions(ctrl.Options{
 				MaxConcurrentReconciles: workers,
@@ -92,7 +98,7 @@ func Setup(mgr manager.Manager, o *reconcile.Options) error {
 			b = b.Watches(w.Of, w.handler())
 		}
 		if err := b.Complete(c.Reconciler); err != nil {
-			return fmt.Errorf("cannot set up the %s controller: %w", c.Kind, err)
+			return fmt.Errorf("cannot set up the %s controller: %w", c.Name, err)
 		}
 	}
 	return nil

@@ -32,6 +32,9 @@ func (Collector) Describe(ch chan<- *prometheus.Desc) {
 	ch <- poolsWaiting
 	ch <- objectsKept
 	ch <- poolTrouble
+	for _, d := range []*prometheus.Desc{classPools, classStage, classNodes, poolBehind} {
+		ch <- d
+	}
 	statemetrics.NewMRStateMetrics().Describe(ch)
 }
 
@@ -40,7 +43,8 @@ func (c Collector) Collect(ch chan<- prometheus.Metric) {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
 	groups, templates, objects := &mr.NodeGroupList{}, &mr.LaunchTemplateList{}, &mr.ObjectList{}
-	for _, list := range []client.ObjectList{groups, templates, objects} {
+	classes := &api.NodePoolClassList{}
+	for _, list := range []client.ObjectList{groups, templates, objects, classes} {
 		if c.Cache.List(ctx, list, client.UnsafeDisableDeepCopy) != nil {
 			return
 		}
@@ -55,6 +59,12 @@ func (c Collector) Collect(ch chan<- prometheus.Metric) {
 		found.add(g, g.GetCondition(xpv2.TypeReady).Reason)
 		if trouble := rollout.Trouble(rollout.StateOf(g)); trouble != nil {
 			found.add(g, trouble.Reason)
+		}
+		if g.Status.AtProvider.State == mr.StateDegraded {
+			found.set(g, api.ReasonNodeGroupDegraded)
+		}
+		if g.Spec.ForProvider.Standing.Invalid != "" {
+			found.set(g, api.ReasonInvalid)
 		}
 		count(states, mr.NodeGroupKind, g)
 	}
@@ -81,6 +91,7 @@ func (c Collector) Collect(ch chan<- prometheus.Metric) {
 		found.add(o, reason)
 	}
 
+	collectClasses(ch, classes.Items, groups.Items)
 	ch <- prometheus.MustNewConstMetric(objectsKept, prometheus.GaugeValue, float64(kept))
 	for _, reason := range api.WaitingReasons() {
 		ch <- prometheus.MustNewConstMetric(poolsWaiting, prometheus.GaugeValue, float64(waiting[reason]), string(reason))
@@ -110,7 +121,11 @@ func (t troubles) add(r mr.Resource, reasons ...xpv2.ConditionReason) {
 	}
 	for _, reason := range reasons {
 		if rollout.NeedsPerson(reason) || reason == api.ReasonDeletionBlocked || reason == api.ReasonDeletionUnconfirmed {
-			t[[3]string{r.GetNamespace(), r.GetLabels()[mr.LabelPool], string(reason)}] = true
+			t.set(r, reason)
 		}
 	}
+}
+
+func (t troubles) set(r mr.Resource, reason xpv2.ConditionReason) {
+	t[[3]string{r.GetNamespace(), r.GetLabels()[mr.LabelPool], string(reason)}] = true
 }

@@ -139,6 +139,28 @@ func (w waker) groupsForGroup(ctx context.Context, before, after client.Object) 
 	return requests
 }
 
+// groupsForClass wakes the groups that the class's brake, or its stages, may stop or let go.
+func (w waker) groupsForClass(ctx context.Context, before, after client.Object) []reconcile.Request {
+	if after == nil || !changed(before, after, func(c *api.NodePoolClass) string {
+		return fmt.Sprint(c.Spec.Rollout.Paused, len(c.Spec.Rollout.Stages), c.Status.Rollout.Basis, c.Status.Rollout.Passed)
+	}) {
+		return nil
+	}
+	inClass := []client.ListOption{client.MatchingLabels{mr.LabelClass: after.GetName()}, client.UnsafeDisableDeepCopy}
+	return w.groups(ctx, inClass, func(g *mr.NodeGroup) bool { return g.Status.AtProvider.Rollout.Change != "" })
+}
+
+func classForStatus(_ context.Context, _, after client.Object) []reconcile.Request {
+	if after == nil {
+		return nil
+	}
+	return named("", after.GetName())
+}
+
+func classForGroup(_ context.Context, before, after client.Object) []reconcile.Request {
+	return named("", cmp.Or(after, before).GetLabels()[mr.LabelClass])
+}
+
 func (w waker) groups(ctx context.Context, among []client.ListOption, concerned func(*mr.NodeGroup) bool) []reconcile.Request {
 	groups := &mr.NodeGroupList{}
 	if w.cache.List(ctx, groups, among...) != nil {

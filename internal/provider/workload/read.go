@@ -97,12 +97,14 @@ func slim(n *corev1.Node) *corev1.Node {
 		return kept
 	}
 	s := &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: n.Name, ResourceVersion: n.ResourceVersion, Labels: ours(n.Labels), Annotations: ours(n.Annotations)},
-		Spec:       corev1.NodeSpec{Unschedulable: n.Spec.Unschedulable, Taints: n.Spec.Taints},
+		ObjectMeta: metav1.ObjectMeta{
+			Name: n.Name, ResourceVersion: n.ResourceVersion, CreationTimestamp: n.CreationTimestamp, Labels: ours(n.Labels), Annotations: ours(n.Annotations),
+		},
+		Spec: corev1.NodeSpec{Unschedulable: n.Spec.Unschedulable, Taints: n.Spec.Taints},
 	}
 	for _, c := range n.Status.Conditions {
 		if c.Type == corev1.NodeReady {
-			s.Status.Conditions = []corev1.NodeCondition{{Type: c.Type, Status: c.Status}}
+			s.Status.Conditions = []corev1.NodeCondition{{Type: c.Type, Status: c.Status, LastTransitionTime: c.LastTransitionTime}}
 		}
 	}
 	return s

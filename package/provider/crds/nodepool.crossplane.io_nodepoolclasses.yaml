@@ -32,6 +32,18 @@ spec:
     - jsonPath: .status.cluster.version
       name: VERSION
       type: string
+    - jsonPath: .status.conditions[?(@.type=='Progressing')].reason
+      name: STATE
+      type: string
+    - jsonPath: .status.rollout.stage
+      name: STAGE
+      type: string
+    - jsonPath: .status.pools.total
+      name: POOLS
+      type: integer
+    - jsonPath: .status.pools.behind
+      name: BEHIND
+      type: integer
     - jsonPath: .metadata.creationTimestamp
       name: AGE
       type: date
@@ -1143,6 +1155,86 @@ spec:
                 x-kubernetes-validations:
                 - message: 'region is immutable: create another class'
                   rule: self == oldSelf
+              releases:
+                description: Releases says which releases and AMIs pools may run.
+                properties:
+                  blocked:
+                    description: |-
+                      Blocked are releases or AMIs. No pool moves to one, and pools on one move off,
+                      even if they pin it. A date such as "20261224" blocks it for every Kubernetes version.
+                    items:
+                      maxLength: 64
+                      minLength: 1
+                      type: string
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  follow:
+                    description: Follow makes Latest what has proved itself in another
+                      class.
+                    properties:
+                      className:
+                        description: ClassName is a class on the same control plane.
+                        maxLength: 63
+                        minLength: 1
+                        type: string
+                      soak:
+                        description: Soak is how long a release has to run healthy
+                          there, such as 72h.
+                        maxLength: 16
+                        pattern: ^([0-9]{1,5}[hms])+$
+                        type: string
+                    required:
+                    - className
+                    type: object
+                  required:
+                    description: Required are the oldest releases that pools may run.
+                    items:
+                      description: A Requirement moves the pools that run an older
+                        release, in their windows.
+                      properties:
+                        by:
+                          description: |-
+                            By is when older pools move in spite of their own pin, pause and windows. They
+                            still keep to stages, the class's pause and disruption budgets.
+                          format: date-time
+                          type: string
+                        family:
+                          description: Family is one of EKS's.
+                          enum:
+                          - AL2023
+                          - AL2
+                          - Bottlerocket
+                          - Windows
+                          - Ubuntu
+                          - Ignition
+                          - Custom
+                          type: string
+                        id:
+                          description: ID is the oldest AMI of that image that may
+                            run, by its creation date.
+                          pattern: ^ami-[0-9a-f]+$
+                          type: string
+                        image:
+                          description: Image names one of the class's images.
+                          maxLength: 63
+                          type: string
+                        release:
+                          description: |-
+                            Release is the oldest of that family that may run: a date such as "20261224",
+                            or for Bottlerocket a version.
+                          maxLength: 64
+                          pattern: ^[0-9][0-9a-f.-]*$
+                          type: string
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set family and release, or image and id
+                        rule: has(self.family) == has(self.release) && has(self.image)
+                          == has(self.id) && has(self.family) != has(self.image)
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
               rollout:
                 description: Rollout paces changes across the class's pools.
                 properties:
@@ -1184,6 +1276,92 @@ spec:
                     format: int32
                     minimum: 1
                     type: integer
+                  paused:
+                    description: Paused pauses every pool of the class. No pool's
+                      override passes it.
+                    type: boolean
+                  stages:
+                    description: |-
+                      Stages are the order in which a change from the class, or a release, reaches
+                      pools. A pool is in the first that it matches, and goes last if it matches none.
+                    items:
+                      description: A Stage is a set of pools that take a change before
+                        later ones do.
+                      properties:
+                        name:
+                          description: Name is what the status calls it.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([a-z0-9-]*[a-z0-9])?$
+                          type: string
+                        namespaces:
+                          description: Namespaces are patterns, such as *-dev. With
+                            a selector, a pool has to match both.
+                          items:
+                            type: string
+                          maxItems: 128
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        selector:
+                          description: Selector matches the labels of a NodePool,
+                            or of its claim.
+                          properties:
+                            matchExpressions:
+                              description: matchExpressions is a list of label selector
+                                requirements. The requirements are ANDed.
+                              items:
+                                description: |-
+                                  A label selector requirement is a selector that contains values, a key, and an operator that
+                                  relates the key and values.
+                                properties:
+                                  key:
+                                    description: key is the label key that the selector
+                                      applies to.
+                                    type: string
+                                  operator:
+                                    description: |-
+                                      operator represents a key's relationship to a set of values.
+                                      Valid operators are In, NotIn, Exists and DoesNotExist.
+                                    type: string
+                                  values:
+                                    description: |-
+                                      values is an array of string values. If the operator is In or NotIn,
+                                      the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                      the values array must be empty. This array is replaced during a strategic
+                                      merge patch.
+                                    items:
+                                      type: string
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              description: |-
+                                matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                operator is "In", and the values array contains only "value". The requirements are ANDed.
+                              type: object
+                          type: object
+                          x-kubernetes-map-type: atomic
+                        soak:
+                          description: Soak is how long its pools have to stay healthy
+                            with a change, such as 24h.
+                          maxLength: 16
+                          pattern: ^([0-9]{1,5}[hms])+$
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
                 type: object
               securityGroupIds:
                 description: SecurityGroupIDs are attached to every node.
@@ -1249,7 +1427,7 @@ spec:
             type: object
           status:
             description: NodePoolClassStatus holds what the provider read from AWS,
-              once for all pools.
+              once for all pools, and how those fare.
             properties:
               cluster:
                 description: Cluster is what a node needs to join.
@@ -1335,8 +1513,8 @@ spec:
                 x-kubernetes-list-type: map
               images:
                 description: |-
-                  Images gives the newest release of EKS's images, by AMI type, and the AMI
-                  of the class's own, by name.
+                  Images gives what Latest stands for: the release of EKS's images, by AMI type,
+                  and the AMI of the class's own, by name.
                 items:
                   description: ImageFacts are the current state of one image.
                   properties:
@@ -1357,8 +1535,21 @@ spec:
                       description: Name is an EKS AMI type, or the name of one of
                         the class's images.
                       type: string
+                    newest:
+                      description: Newest is the release or the AMI that AWS has,
+                        if the class's releases hold it back.
+                      type: string
+                    previous:
+                      description: Previous is what Latest stood for before, and does
+                        again if its successor is blocked.
+                      type: string
+                    proven:
+                      description: Proven is true if the release or the AMI has run
+                        healthy in the class that is followed.
+                      type: boolean
                     release:
-                      description: Release is the newest release of one of EKS's images.
+                      description: Release is the newest release of one of EKS's images
+                        that the class's releases allow.
                       type: string
                     rootDeviceName:
                       description: RootDeviceName is where that AMI expects its root
@@ -1404,6 +1595,155 @@ spec:
                   this describes.
                 format: int64
                 type: integer
+              pools:
+                description: Pools counts the class's pools. It may trail them by
+                  a minute or two.
+                properties:
+                  behind:
+                    description: Behind run a blocked release, or one older than is
+                      required, whatever else they do.
+                    format: int32
+                    type: integer
+                  changing:
+                    description: Changing have work under way.
+                    format: int32
+                    type: integer
+                  failed:
+                    description: Failed need a person.
+                    format: int32
+                    type: integer
+                  invalid:
+                    description: Invalid have a spec that cannot be carried out.
+                    format: int32
+                    type: integer
+                  settled:
+                    description: Settled are what their specs ask for.
+                    format: int32
+                    type: integer
+                  total:
+                    description: Total is the number of pools.
+                    format: int32
+                    type: integer
+                  waiting:
+                    description: Waiting have a change that is held back.
+                    format: int32
+                    type: integer
+                required:
+                - behind
+                - changing
+                - failed
+                - invalid
+                - settled
+                - total
+                - waiting
+                type: object
+              required:
+                description: Required has an entry for each of releases.required.
+                items:
+                  description: RequirementFacts are what the provider has found of
+                    one of releases.required.
+                  properties:
+                    due:
+                      description: Due is true once its date has passed.
+                      type: boolean
+                    id:
+                      description: ID is its id, if it has one.
+                      type: string
+                    older:
+                      description: Older are the AMIs in use that were created before
+                        its id, or no longer exist.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    unread:
+                      description: Unread is true if that AMI could not be read. Pools
+                        of its image then hold.
+                      type: boolean
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              rollout:
+                description: Rollout says how far a change from the class has got.
+                properties:
+                  basis:
+                    description: Basis identifies the spec and the facts of the class
+                      that this is about.
+                    type: string
+                  behind:
+                    description: Behind are the first pools that count as behind.
+                    items:
+                      description: A NamedPool is a pool in a list of a class's status.
+                      properties:
+                        pool:
+                          description: Pool is NAMESPACE/NAME.
+                          type: string
+                        reason:
+                          description: Reason is why it is in the list.
+                          type: string
+                      required:
+                      - pool
+                      - reason
+                      type: object
+                    maxItems: 10
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  broken:
+                    description: Broken are the first pools that the class's change
+                      has failed on, or made invalid.
+                    items:
+                      description: A NamedPool is a pool in a list of a class's status.
+                      properties:
+                        pool:
+                          description: Pool is NAMESPACE/NAME.
+                          type: string
+                        reason:
+                          description: Reason is why it is in the list.
+                          type: string
+                      required:
+                      - pool
+                      - reason
+                      type: object
+                    maxItems: 10
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  passed:
+                    description: Passed is how many stages the change has passed.
+                      The next one's pools may start.
+                    format: int32
+                    type: integer
+                  skipped:
+                    description: Skipped are the first pools that cannot take part
+                      in their stage.
+                    items:
+                      description: A NamedPool is a pool in a list of a class's status.
+                      properties:
+                        pool:
+                          description: Pool is NAMESPACE/NAME.
+                          type: string
+                        reason:
+                          description: Reason is why it is in the list.
+                          type: string
+                      required:
+                      - pool
+                      - reason
+                      type: object
+                    maxItems: 10
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  stage:
+                    description: Stage is the one in progress. It is unset for the
+                      pools that match none.
+                    type: string
+                  until:
+                    description: Until is when the stage's soak ends, if it has begun.
+                    format: date-time
+                    type: string
+                  waitingFor:
+                    description: WaitingFor says what keeps the change from going
+                      on, or from ending.
+                    type: string
+                type: object
               subnets:
                 description: Subnets gives the zone of each subnet.
                 items:

@@ -126,6 +126,38 @@ spec:
                     - max
                     - min
                     type: object
+                  standing:
+                    description: Standing is the pool's within its class. Only the
+                      group with a target has it.
+                    properties:
+                      basis:
+                        description: Basis identifies the spec and the facts of the
+                          class that the pool was composed from.
+                        type: string
+                      image:
+                        description: Image is the name of the class's image that it
+                          runs, if it runs one.
+                        type: string
+                      invalid:
+                        description: Invalid is the reason of the pool's Valid condition,
+                          while that is false.
+                        type: string
+                      invalidByClass:
+                        description: InvalidByClass is true if it became invalid when
+                          its class changed.
+                        type: boolean
+                      keeps:
+                        description: Keeps is true if it stays on the release that
+                          it runs.
+                        type: boolean
+                      pinned:
+                        description: Pinned is true if it pins a release.
+                        type: boolean
+                      stage:
+                        description: Stage is the pool's. It is unset for one that
+                          matches none.
+                        type: string
+                    type: object
                   subnetIds:
                     description: SubnetIDs are where nodes start.
                     items:
@@ -137,10 +169,19 @@ spec:
                       Target is what the nodes should be. A group without one is outgoing: it is
                       never created, and only its bounds are kept, until its successor serves.
                     properties:
+                      firstRelease:
+                        description: |-
+                          FirstRelease is the one to take where EKS would take the newest: for a new group, or
+                          a new Kubernetes version.
+                        type: string
                       gate:
                         description: Gate says when a roll or a replacement may start,
                           and how it ends.
                         properties:
+                          blockedRelease:
+                            description: BlockedRelease is the release that new nodes
+                              would get, if the class blocks it. None then starts.
+                            type: string
                           change:
                             description: Change identifies the target, for an override.
                             type: string
@@ -784,6 +825,42 @@ spec:
                         description: Since is when it got there.
                         format: date-time
                         type: string
+                      trial:
+                        description: Trial is how the pool has fared with its class's
+                          changes.
+                        properties:
+                          asked:
+                            description: Asked is when that was, or when this control
+                              plane found the group.
+                            format: date-time
+                            type: string
+                          classChange:
+                            description: ClassChange is the last that was asked of
+                              it.
+                            type: string
+                          open:
+                            description: Open is true until it has taken that change,
+                              or the change is withdrawn.
+                            type: boolean
+                          serving:
+                            description: Serving is since when it has had healthy
+                              nodes of its present release, without a break.
+                            format: date-time
+                            type: string
+                          since:
+                            description: Since is when it took the change, recovered
+                              or dropped out. A stage's soak counts from then.
+                            format: date-time
+                            type: string
+                          unseen:
+                            description: Unseen is true while the cluster cannot be
+                              reached.
+                            type: boolean
+                          verdict:
+                            description: Verdict is Pending, Healthy, Unhealthy, Invalid,
+                              Paused, Empty or Blocked.
+                            type: string
+                        type: object
                       waitingFor:
                         description: WaitingFor is what keeps the group in its phase,
                           if that is more than EKS's work.

@@ -1,6 +1,7 @@
 package fields_test
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/crossplane-contrib/nodepool/internal/pool"
@@ -8,18 +9,21 @@ import (
 )
 
 // An edit is a patch to a spec in which <a|b> is a before the edit, and b after.
-// What follows "&" is a patch to the pool where the edit is of the class.
+// What follows "&" is a patch to the pool where the edit is of the class, and what
+// follows another is a patch to the class's status.
 type edit string
 
 func (e edit) side(after bool) string {
-	head, rest, _ := strings.Cut(string(e), "<")
-	choice, tail, _ := strings.Cut(rest, ">")
-	a, b, _ := strings.Cut(choice, "|")
 	if after {
-		return head + b + tail
+		return choice.ReplaceAllString(string(e), "$2")
 	}
-	return head + a + tail
+	return choice.ReplaceAllString(string(e), "$1")
 }
+
+var choice = regexp.MustCompile(`<([^|]*)\|([^>]*)>`)
+
+// olderRelease is older than the newest that pooltest's class knows.
+const olderRelease = "1.33.4-20261101"
 
 // Content that a node could run.
 const (
@@ -158,6 +162,30 @@ func classEdits() map[string]edit {
 		"policy.maxSize":                    "<|policy: {maxSize: 10}>",
 		"policy.allow":                      "<|policy: {allow: []}>",
 		"rollout.maxConcurrent":             "<|rollout: {maxConcurrent: 1}>",
+		"rollout.paused":                    "<|rollout: {paused: true}>",
+		"releases.follow.className":         "releases: {follow: {className: <a|b>}}",
+		"releases.follow.soak":              "releases: {follow: {className: a, soak: <1|2>h}}",
+		"releases.blocked":                  "<|releases: {blocked: [" + olderRelease + "]}> & image: {release: " + olderRelease + "}",
+	}
+	const pinned, due = "image: {release: " + olderRelease + "}", "required: [{due: true}]"
+	const kept, older = "image: {name: nightly}", "required: [{<|older: [ami-0001]>}]"
+	for field, e := range map[string]edit{
+		"family":  `[{family: <Bottlerocket|AL2023>, release: "20261201"}]} & ` + pinned + " & " + due,
+		"release": `[{family: AL2023, release: "2026<11|12>01"}]} & ` + pinned + " & " + due,
+		"by":      `[{family: AL2023, release: "20261201", by: "<2999|2000>-01-01T00:00:00Z"}]} & ` + pinned + " & required: [{due: <false|true>}]",
+		"image":   `[{image: <golden|nightly>, id: ami-0002}]} & ` + kept + " & " + older,
+		"id":      `[{image: nightly, id: ami-000<1|2>}]} & ` + kept + " & " + older,
+	} {
+		edits["releases.required."+field] = "releases: {required: " + e
+	}
+	for field, e := range map[string]edit{
+		"name": "name: <a|b>", "soak": "name: a, soak: <1|2>h", "namespaces": "name: a, namespaces: [<a|b>]",
+		"selector.matchLabels":               "name: a, selector: {matchLabels: {a: <a|b>}}",
+		"selector.matchExpressions.key":      "name: a, selector: {matchExpressions: [{key: <a|b>, operator: Exists}]}",
+		"selector.matchExpressions.operator": "name: a, selector: {matchExpressions: [{key: a, operator: <Exists|DoesNotExist>}]}",
+		"selector.matchExpressions.values":   "name: a, selector: {matchExpressions: [{key: a, operator: In, values: [<a|b>]}]}",
+	} {
+		edits["rollout.stages."+field] = "rollout: {stages: [{" + e + "}]}"
 	}
 	for field, e := range windowEdits {
 		edits["rollout.maintenanceWindows."+field] = e

@@ -50,7 +50,8 @@ func TestEveryFieldDoesWhatTheTableSays(t *testing.T) {
 			}
 			check(t, f.Summary(), immutable, ofClasses[field], func(patch, other string) pool.Inputs {
 				class, spec, _ := strings.Cut(patch, "&")
-				return pool.Inputs{Class: pooltest.Class("spec: {" + class + "}"), Pool: pooltest.Pool(spec, other)}
+				spec, status, _ := strings.Cut(spec, "&")
+				return pool.Inputs{Class: pooltest.Class("spec: {"+class+"}", "status: {"+status+"}"), Pool: pooltest.Pool(spec, other)}
 			})
 		})
 	}
@@ -125,6 +126,8 @@ func composedEffect(was, is compose.Result) (change.Effect, []string) {
 	}
 	before, after := &was.Resources.Groups[0].Spec.ForProvider, &is.Resources.Groups[0].Spec.ForProvider
 	after.Scaling.Initial = before.Scaling.Initial // The provider reads it only when it creates a group.
+	after.Standing = before.Standing               // Only the class's status follows from it.
+	after.Target.FirstRelease = before.Target.FirstRelease
 	if equality.Semantic.DeepEqual(was.Resources, is.Resources) {
 		return change.Nothing, nil
 	}

@@ -76,6 +76,7 @@ func (r *request) describeImages(in *ec2.DescribeImagesInput) (*ec2.DescribeImag
 		if wanted.match(nil, attributes(map[string]string{"image-id": id, "name": image.Name, "architecture": image.Architecture})) {
 			out.Images = append(out.Images, ec2types.Image{
 				ImageId: &id, Name: &image.Name, State: ec2types.ImageStateAvailable,
+				CreationDate:   new(image.created.UTC().Format("2006-01-02T15:04:05.000Z")),
 				Architecture:   ec2types.ArchitectureValues(image.Architecture),
 				RootDeviceName: &image.RootDeviceName, RootDeviceType: ec2types.DeviceTypeEbs,
 			})

@@ -25,7 +25,7 @@ type Group struct {
 	Foreign            bool
 	Status             ekstypes.NodegroupStatus
 	Issues             []ekstypes.Issue
-	Modified           time.Time
+	Created, Modified  time.Time
 
 	AMIType                ekstypes.AMITypes
 	CapacityType           ekstypes.CapacityTypes
@@ -200,7 +200,7 @@ func (s *Sim) Leftovers() []string {
 
 func (g *group) snapshot() Group {
 	out := Group{
-		Cluster: g.cluster.Name, Name: g.name, ARN: g.arn, Foreign: g.foreign, Status: g.status, Issues: g.issues, Modified: g.modified,
+		Cluster: g.cluster.Name, Name: g.name, ARN: g.arn, Foreign: g.foreign, Status: g.status, Issues: g.issues, Created: g.created, Modified: g.modified,
 		AMIType: g.spec.AmiType, CapacityType: g.spec.CapacityType, NodeRole: value(g.spec.NodeRole),
 		InstanceTypes: g.spec.InstanceTypes, Subnets: g.spec.Subnets, Size: g.size,
 		Labels: maps.Clone(g.labels), Tags: maps.Clone(g.tags), Taints: g.taints, UpdateConfig: g.updateConfig, Repair: value(value(g.repair).Enabled),

@@ -61,7 +61,11 @@ type cluster struct {
 type Subnet struct{ ID, Zone, VPC string }
 
 // An Image is an AMI, by default for x86_64 with its root at /dev/xvda.
-type Image struct{ ID, Name, Architecture, RootDeviceName string }
+type Image struct {
+	ID, Name, Architecture, RootDeviceName string
+
+	created time.Time
+}
 
 func (s *Sim) seed() {
 	s.AddVPC(DefaultVPC, "10.0.0.0/16")
@@ -136,6 +140,7 @@ func (s *Sim) AddImage(image Image) {
 	defer s.leave()
 	image.Architecture = cmp.Or(image.Architecture, amd64)
 	image.RootDeviceName = cmp.Or(image.RootDeviceName, "/dev/xvda")
+	image.created = time.Now()
 	s.images[image.ID] = image
 }
 

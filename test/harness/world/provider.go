@@ -82,9 +82,18 @@ func startProvider(plane *Plane) *provider {
 		Manager: &fake.Manager{Scheme: scheme},
 	})
 	for _, o := range p.cache.sorted(func(key, client.Object) bool { return true }) {
-		p.queue.add(keyOf(o), w.lag())
+		p.enqueue(keyOf(o), w.lag())
 	}
 	return p
+}
+
+// enqueue wakes every controller of an object's kind. The queue's keys have a controller's name for a kind.
+func (p *provider) enqueue(k key, after time.Duration) {
+	for _, c := range p.controllers {
+		if kindOf(c.For) == k.kind {
+			p.queue.add(key{c.Name, k.namespace, k.name}, after)
+		}
+	}
 }
 
 // survives is asked around every call, and is where the provider may die.
@@ -100,7 +109,7 @@ func (p *provider) survives() error {
 
 func (p *provider) reconcile(k key) {
 	for _, c := range p.controllers {
-		if c.Kind != k.kind || p.ctx.Err() != nil {
+		if c.Name != k.kind || p.ctx.Err() != nil {
 			continue
 		}
 		result, err := c.Reconciler.Reconcile(p.ctx, cr.Request{NamespacedName: client.ObjectKey{Namespace: k.namespace, Name: k.name}})
@@ -137,7 +146,7 @@ func (p *provider) notice(k key, after client.Object) {
 
 func (p *provider) wake(k key, before, after client.Object) {
 	if before == nil || after == nil || resource.DesiredStateChanged().Update(event.UpdateEvent{ObjectOld: before, ObjectNew: after}) {
-		p.queue.add(k, 0)
+		p.enqueue(k, 0)
 	}
 	for _, c := range p.controllers {
 		for _, watch := range c.Watches {
@@ -145,7 +154,7 @@ func (p *provider) wake(k key, before, after client.Object) {
 				continue
 			}
 			for _, req := range watch.Wake(p.ctx, before, after) {
-				p.queue.add(key{c.Kind, req.Namespace, req.Name}, 0)
+				p.queue.add(key{c.Name, req.Namespace, req.Name}, 0)
 			}
 		}
 	}

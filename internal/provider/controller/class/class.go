@@ -1,10 +1,10 @@
 // Package class reads from AWS, once for all of a class's pools, what they need
-// to know of the cluster and its images, and which groups were left behind.
+// to know of the cluster and its images, and which groups were left behind. It also
+// sums the pools up.
 package class
 
 import (
 	"context"
-	"fmt"
 	"sync"
 	"time"
 
@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	cr "sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/internal/fleet"
 	"github.com/crossplane-contrib/nodepool/internal/naming"
 	"github.com/crossplane-contrib/nodepool/internal/provider/aws"
 	"github.com/crossplane-contrib/nodepool/internal/provider/controller/providerconfig"
@@ -117,12 +117,19 @@ func (r *Reconciler) refresh(ctx context.Context, class *api.NodePoolClass) (tim
 	}
 	defer leave()
 
-	groups := &mr.NodeGroupList{}
-	if err := r.Client.List(ctx, groups, client.MatchingLabels{mr.LabelClass: class.Name}, client.UnsafeDisableDeepCopy); err != nil {
-		return 0, fmt.Errorf("cannot list the class's NodeGroups: %w", err)
+	groups, err := groupsOf(ctx, r.Client, class.Name)
+	if err != nil {
+		return 0, err
+	}
+	facts := &reading{class: class, identity: identity, groups: groups, fleet: fleet.Class{NodePoolClass: class, Pools: fleet.Pools(class, groups)}, wait: r.Poll}
+	if facts.followed, err = followed(ctx, r.Client, class); err != nil {
+		return 0, err
+	}
+	if facts.followed != nil && time.Since(class.CreationTimestamp.Time) < graceSettles*r.Settle {
+		facts.fleet.New, facts.wait = true, r.BusyPoll
 	}
 	conn, err := r.Connect(ctx, providerconfig.Of(class), identity)
-	facts := &reading{class: class, identity: identity, groups: groups.Items, conn: conn}
+	facts.conn = conn
 	facts.passed(stepConnect, err)
 	facts.read(ctx)
 

@@ -4,9 +4,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/internal/fleet"
 	"github.com/crossplane-contrib/nodepool/internal/naming"
 	"github.com/crossplane-contrib/nodepool/internal/provider/aws"
 )
@@ -36,15 +38,21 @@ type reading struct {
 	identity naming.Identity
 	// groups are the class's NodeGroups.
 	groups []mr.NodeGroup
+	// fleet is the class with its pools. followed is the one that it follows, if that exists.
+	fleet    fleet.Class
+	followed *fleet.Class
 	// conn is nil if there is no way to AWS.
 	conn *aws.Client
 
 	// vpc is empty unless the cluster has been read this time.
 	vpc string
 	// cluster is nil until all of it is known, since a part would give other user data.
-	cluster *api.ClusterFacts
-	subnets []api.SubnetFacts
-	images  []api.ImageFacts
+	cluster  *api.ClusterFacts
+	subnets  []api.SubnetFacts
+	images   []api.ImageFacts
+	required []api.RequirementFacts
+	// wait is the most time until the next reading.
+	wait time.Duration
 	// expiring are the lifecycle rules that would remove user data.
 	expiring []string
 
@@ -57,6 +65,7 @@ func (r *reading) read(ctx context.Context) {
 	r.readCluster(ctx)
 	r.readSubnets(ctx)
 	r.readImages(ctx)
+	r.readRequirements(ctx)
 	r.readLifecycle(ctx)
 }
 

@@ -11,6 +11,7 @@ import (
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/ami"
+	"github.com/crossplane-contrib/nodepool/internal/fleet"
 	"github.com/crossplane-contrib/nodepool/internal/provider/aws"
 )
 
@@ -75,7 +76,7 @@ func (r *reading) readImages(ctx context.Context) {
 		return
 	}
 	all := lookups(r.class.Spec.Images, r.groups, r.cluster.Version)
-	found := answers{values: map[string]string{}, errs: map[string]error{}}
+	found := answers{values: map[string]string{}, errs: map[string]error{}, offer: r.offer}
 	if r.conn != nil {
 		found.read(ctx, r.conn, all)
 	}
@@ -90,23 +91,31 @@ func (r *reading) readImages(ctx context.Context) {
 	}
 }
 
-// lastFacts returns what stands in for a look-up that has failed. Those of an image
-// that has since been edited, or of another Kubernetes version, never do.
-func (r *reading) lastFacts(l lookup) (facts api.ImageFacts, exists bool) {
+// recorded returns what the status has for a look-up. The facts of an image that has since been
+// edited, or of another Kubernetes version, do not count.
+func (r *reading) recorded(l lookup) (facts api.ImageFacts, exists bool) {
 	last := r.class.Status
-	if last.Cluster != nil {
-		// An image with no facts was not found, if it was looked for.
-		lookedFor := last.ObservedGeneration == r.class.Generation
-		for _, f := range last.Images {
-			if f.Name != l.asked.Name || f.SSMParameter != l.asked.SSMParameter || (l.asked.ID != "" && f.ID != l.asked.ID) {
-				continue
-			}
-			if l.version == "" || l.version == cmp.Or(f.KubernetesVersion, last.Cluster.Version) {
-				f.KubernetesVersion = l.asked.KubernetesVersion
-				return f, true
-			}
-			lookedFor = true
+	for _, f := range last.Images {
+		if last.Cluster != nil && l.isOf(f) && (l.version == "" || l.version == cmp.Or(f.KubernetesVersion, last.Cluster.Version)) {
+			f.KubernetesVersion = l.asked.KubernetesVersion
+			return f, true
 		}
+	}
+	return api.ImageFacts{}, false
+}
+
+func (l lookup) isOf(f api.ImageFacts) bool {
+	return f.Name == l.asked.Name && f.SSMParameter == l.asked.SSMParameter && (l.asked.ID == "" || f.ID == l.asked.ID)
+}
+
+// lastFacts returns what stands in for a look-up that has failed.
+func (r *reading) lastFacts(l lookup) (facts api.ImageFacts, exists bool) {
+	if facts, exists = r.recorded(l); exists {
+		return facts, true
+	}
+	if last := r.class.Status; last.Cluster != nil {
+		// An image with no facts was not found, if it was looked for.
+		lookedFor := last.ObservedGeneration == r.class.Generation || slices.ContainsFunc(last.Images, l.isOf)
 		if (lookedFor || l.step == stepReleases) && (l.version == "" || ami.Compare(l.version, last.Cluster.Version) <= 0) {
 			return api.ImageFacts{}, false
 		}
@@ -123,6 +132,8 @@ type answers struct {
 	amis   map[string]aws.Image
 	// errs has the steps that failed.
 	errs map[string]error
+	// offer applies the class's rules for releases to the newest.
+	offer func(l lookup, newest string) fleet.Offer
 }
 
 func (a *answers) read(ctx context.Context, conn *aws.Client, all []lookup) {
@@ -136,7 +147,7 @@ func (a *answers) read(ctx context.Context, conn *aws.Client, all []lookup) {
 
 	var ids, steps []string
 	for _, l := range all {
-		if id := a.imageID(l); strings.HasPrefix(id, "ami-") {
+		if id := a.offered(l).ID; strings.HasPrefix(id, "ami-") {
 			ids, steps = append(ids, id), append(steps, l.step)
 		}
 	}
@@ -165,21 +176,29 @@ func (a *answers) readParameters(ctx context.Context, conn *aws.Client, paramete
 	}
 }
 
-// imageID is empty for one of EKS's images.
-func (a *answers) imageID(l lookup) string {
-	if l.asked.SSMParameter != "" {
-		return a.values[l.parameter]
+// offered returns a look-up's facts, but for those from EC2. An AMI that is held back stays
+// if there is no other, for the sake of those.
+func (a *answers) offered(l lookup) api.ImageFacts {
+	facts, newest := l.asked, a.values[l.parameter]
+	if newest == "" {
+		return facts
 	}
-	return l.asked.ID
+	offer := a.offer(l, newest)
+	if facts.Proven, facts.Previous = offer.Proven, offer.Previous; offer.Release != newest {
+		facts.Newest = newest
+	}
+	if l.step == stepReleases {
+		facts.Release = offer.Release
+	} else {
+		facts.ID = cmp.Or(offer.Release, newest)
+	}
+	return facts
 }
 
 func (a *answers) facts(l lookup) (facts api.ImageFacts, exists bool) {
-	facts = l.asked
-	if l.step == stepReleases {
-		facts.Release = a.values[l.parameter]
-		return facts, facts.Release != ""
+	if facts = a.offered(l); l.step == stepReleases {
+		return facts, a.values[l.parameter] != ""
 	}
-	facts.ID = a.imageID(l)
 	image, exists := a.amis[facts.ID]
 	facts.Architecture, facts.RootDeviceName = image.Architecture, image.RootDeviceName
 	return facts, exists

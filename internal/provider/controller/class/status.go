@@ -28,7 +28,7 @@ type trouble struct {
 // publish puts a reading in its class's status, and returns when to read again.
 func (m *memory) publish(r *reading, timing reconcile.Timing) time.Duration {
 	var (
-		wait, troubles = timing.Poll, map[string]*trouble{}
+		wait, troubles = r.wait, map[string]*trouble{}
 		reported       []failure
 		inGrace        bool
 	)
@@ -53,6 +53,7 @@ func (m *memory) publish(r *reading, timing reconcile.Timing) time.Duration {
 	// After that the pools that need the fact say so, and the others go on.
 	if status := &r.class.Status; !r.incomplete || !inGrace {
 		status.ObservedGeneration, status.Cluster, status.Subnets, status.Images = r.class.Generation, r.cluster, r.subnets, r.images
+		status.Required = r.required
 	}
 	switch {
 	case len(reported) > 0:
@@ -98,7 +99,10 @@ func (r *reading) warning() (reason xpv2.ConditionReason, message string) {
 				"%s: no AMI was found for %q in %s. Correct its id or ssmParameter, or share the AMI with this account.", imageStep(i), image.Name, r.identity.Region)
 		}
 	}
-	return api.ReasonHealthy, ""
+	if follow := r.class.Spec.Releases.Follow; follow != nil && r.followed == nil {
+		return api.ReasonClassNotFound, fmt.Sprintf("spec.releases.follow.className: there is no NodePoolClass %q, so no release is promoted. Create it, or name one that exists.", follow.ClassName)
+	}
+	return poolsWarning(&r.class.Status)
 }
 
 func set(class *api.NodePoolClass, t xpv2.ConditionType, holds bool, reason xpv2.ConditionReason, message string) {

@@ -55,6 +55,7 @@ func (p *planner) planVerb(ctx context.Context) (reconcile.Plan, error) {
 	switch p.action.Verb {
 	case rollout.Create:
 		spec, err := p.groupSpec(ctx)
+		spec.Release = cmp.Or(spec.Release, p.target.FirstRelease)
 		return reconcile.Plan{Needs: xpv2.ManagementActionCreate, Do: func(ctx context.Context) error { return p.create(ctx, spec) }}, err
 	case rollout.RollNodes, rollout.RollBack:
 		return reconcile.Plan{Do: p.roll}, nil
@@ -99,6 +100,9 @@ func (p *planner) confirm(ctx context.Context) (bool, error) {
 // takeSlot confirms a roll or a replacement, while no other pool of the class does.
 func (p *planner) takeSlot(ctx context.Context) (bool, error) {
 	defer p.Locks.Class(p.resource.Labels[mr.LabelClass])()
+	if _, err := p.gatherRules(ctx, p.Live); err != nil {
+		return false, err
+	}
 	if err := p.gatherClass(ctx, p.Live); err != nil {
 		return false, err
 	}

@@ -10,7 +10,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
+	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/change"
+	"github.com/crossplane-contrib/nodepool/internal/fleet"
 	"github.com/crossplane-contrib/nodepool/internal/naming"
 	"github.com/crossplane-contrib/nodepool/internal/provider/aws"
 	"github.com/crossplane-contrib/nodepool/internal/provider/inventory"
@@ -148,6 +150,20 @@ func (p *planner) rollOf(ctx context.Context, u *aws.Update) (*rollout.Roll, err
 		roll.To = &mr.Reached{Revision: revision, KubernetesVersion: u.Target.KubernetesVersion, Release: u.Target.Release}
 	}
 	return roll, err
+}
+
+// gatherRules reads the class's own brake and its stages, which no pool's spec can keep
+// from us. It returns the class, which is empty if that is missing.
+func (p *planner) gatherRules(ctx context.Context, from client.Reader) (*api.NodePoolClass, error) {
+	class := &api.NodePoolClass{}
+	if name := p.resource.Labels[mr.LabelClass]; name != "" {
+		if err := from.Get(ctx, client.ObjectKey{Name: name}, class); client.IgnoreNotFound(err) != nil {
+			return nil, fmt.Errorf("cannot get NodePoolClass %q: %w", name, err)
+		}
+	}
+	p.facts.ClassPaused, p.facts.AwaitedStage = class.Spec.Rollout.Paused, fleet.Awaited(class, p.spec.Standing)
+	p.facts.ClassMissing = class.Name == "" && p.spec.Standing.Basis != ""
+	return class, nil
 }
 
 // gatherClass looks at the class's other pools. Each turns from holding a slot to

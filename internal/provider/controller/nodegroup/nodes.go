@@ -9,10 +9,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
-	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/drain"
 	"github.com/crossplane-contrib/nodepool/internal/naming"
 	"github.com/crossplane-contrib/nodepool/internal/provider/inventory"
@@ -31,19 +29,16 @@ type decider func(rollout.State, rollout.Facts, time.Time) (rollout.State, rollo
 // gatherAccess asks the class itself whether there is cluster access, since a pool that
 // is invalid or deleted passes no edit on.
 func (p *planner) gatherAccess(ctx context.Context) error {
-	class := &api.NodePoolClass{}
-	name := p.resource.Labels[mr.LabelClass]
-	if name != "" {
-		if err := p.Client.Get(ctx, client.ObjectKey{Name: name}, class); client.IgnoreNotFound(err) != nil {
-			return fmt.Errorf("cannot get NodePoolClass %q: %w", name, err)
-		}
+	class, err := p.gatherRules(ctx, p.Client)
+	if err != nil {
+		return err
 	}
 	theirs := naming.InClass(&class.Spec, p.Identity.Namespace, p.Identity.Name)
 	switch ours := theirs.Owner() == p.Identity.Owner(); {
 	case ours && class.Spec.ClusterAccess != nil:
 		p.class, p.facts.Cluster = class, &rollout.Cluster{}
 	case !ours && p.spec.Drain.ClusterAccess:
-		p.facts.Cluster = &rollout.Cluster{Unreachable: fmt.Sprintf("NodePoolClass %q, which gave access to the cluster, is missing", name)}
+		p.facts.Cluster = &rollout.Cluster{Unreachable: fmt.Sprintf("NodePoolClass %q, which gave access to the cluster, is missing", p.resource.Labels[mr.LabelClass])}
 	}
 	return nil
 }

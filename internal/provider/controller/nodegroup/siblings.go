@@ -54,11 +54,11 @@ func (p *planner) siblings(ctx context.Context, from client.Reader) ([]mr.NodeGr
 
 // noteSiblings takes what the others remember, and what the wanted one asks of an outgoing group.
 func (p *planner) noteSiblings(siblings []mr.NodeGroup) {
-	p.facts.FailedClassChanges = nil
+	p.facts.Siblings = nil
 	for i := range siblings {
 		s := &siblings[i]
 		state, target := rollout.StateOf(s), s.Spec.ForProvider.Target
-		p.facts.FailedClassChanges = append(p.facts.FailedClassChanges, state.FailedClassChange)
+		p.facts.Siblings = append(p.facts.Siblings, state)
 		if p.target != nil || target == nil || !p.Dependable(s) {
 			continue
 		}
