@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"strings"
 	"testing"
 
@@ -59,5 +60,26 @@ func TestEveryOutputSaysThatClusterAccessIsTakenAway(t *testing.T) {
 		if status != 0 || !strings.Contains(removed, want) || strings.Contains(added, want) {
 			t.Errorf("exit status %d, %s; want %q only in the first of:\n%s\n%s", status, stderr, want, removed, added)
 		}
+	}
+}
+
+func TestAClassEditShowsTheOrderOfItsPools(t *testing.T) {
+	canary := strings.Replace(poolYAML("web", ""), "team-a}", "team-a, labels: {tier: canary}}", 1)
+	files := map[string]string{"pools": poolYAML("api", "") + "status: {nodes: {total: 5, updated: 5}}\n" + poolYAML("db", "") + canary}
+	inFolder(t, files)
+	edited := strings.Replace(files["git.yaml"], "\nspec:\n", `
+spec:
+  securityGroupIds: [sg-0123]
+  rollout: {stages: [{name: canary, selector: {matchLabels: {tier: canary}}, soak: 2h}]}
+`, 1)
+	if err := os.WriteFile("edited", []byte(edited), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	const want = `  order of NodePoolClass "default", 3 pools at a time:
+    1. stage canary: team-a/web (nodes: not known), then a soak of 2h
+    2. team-a/api, team-a/db (nodes: at least 5)
+`
+	if _, got, stderr := nodepool("diff --from git.yaml --from pools --to edited --to pools"); !strings.HasSuffix(got, want) {
+		t.Errorf("want it to end with\n%s\ngot\n%s%s", want, got, stderr)
 	}
 }

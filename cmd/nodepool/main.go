@@ -32,6 +32,7 @@ type commands struct {
 	Userdata   userdataCommand   `cmd:"" help:"Print one pool's exact user data."`
 	Validate   validateCommand   `cmd:"" help:"Report all that a cluster would refuse."`
 	Diff       diffCommand       `cmd:"" help:"Say what an edit does to running nodes."`
+	Get        getCommand        `cmd:"" help:"List pools, a line each, from a cluster."`
 	Status     statusCommand     `cmd:"" help:"Show pools' revisions and pending changes, from a cluster."`
 	Setup      setupCommand      `cmd:"" help:"Print CloudFormation for a class's bucket and IAM policies."`
 	Completion completionCommand `cmd:"" help:"Print a shell's completion script."`
@@ -40,9 +41,9 @@ type commands struct {
 	ShowVersion kong.VersionFlag `help:"Print the version." name:"version"`
 }
 
-const description = `EKS managed node groups on Crossplane. Only status needs a cluster, and nothing needs AWS.
+const description = `EKS managed node groups on Crossplane. Only get and status need a cluster, and nothing needs AWS.
 
-Exit status: 0 done, 1 invalid input, 2 wrong call, 3 diff --fail-on matched.`
+Exit status: 0 done, 1 invalid input, 2 wrong call, 3 diff --fail-on matched, or status found a pool that needs a person.`
 
 // A console is a command's view of its process.
 type console struct {

@@ -124,11 +124,12 @@ func TestAnEditCanBeSeenBeforeItIsApplied(t *testing.T) {
 	const overridden = "  warning: disruption budgets are overridden: "
 	const replaced = ": replace\n  zones or class.subnetIds (replace)\n" + overridden + "EKS deletes the old node group\n  through an edit of NodePoolClass \"default\"\n" +
 		"  not known: whether the nodes are behind the control plane: if so, the new group also upgrades them\n"
+	const order = "  order of NodePoolClass \"default\", 3 pools at a time:\n    1. team-a/api, team-a/web (nodes: not known)\n"
 	for args, want := range map[string]string{
 		"--to git.yaml --to size":                        "team-a/web: in-place\n  size.max (in-place)\n",
 		"--to git.yaml --to size --from broken":          "team-a/web: in-place\n  size.max (in-place)\n",
 		"--to git.yaml --to api":                         "team-a/api: create\nteam-a/web: delete\n" + overridden + "EKS deletes the node group\n",
-		"--to subnets.yaml --to web --from api --to api": "team-a/api" + replaced + "team-a/web" + replaced,
+		"--to subnets.yaml --to web --from api --to api": "team-a/api" + replaced + "team-a/web" + replaced + order,
 		"--to git.yaml --to script":                      "team-a/web: roll\n  userData (roll)\n    --- userData\n    +++ userData\n    @@ -1,2 +1,2 @@\n     #!/bin/sh\n    -echo one\n    +echo ```\n",
 		"--to git.yaml --to script --output markdown":    "| Pool | Verdict | Fields |\n|---|---|---|\n| `team-a/web` | **roll** | `userData` (roll) |\n\n### `team-a/web`: roll\n\n````diff\n--- userData\n+++ userData\n@@ -1,2 +1,2 @@\n #!/bin/sh\n-echo one\n+echo ```\n````\n",
 	} {

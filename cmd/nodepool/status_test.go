@@ -22,11 +22,23 @@ import (
 func serveCluster(t *testing.T, forbidden string) string {
 	t.Helper()
 	data, err := os.ReadFile("testdata/cluster.yaml")
-	var objects []unstructured.Unstructured
-	if err != nil || yaml.Unmarshal(data, &objects) != nil {
-		t.Fatal("cannot read the cluster", err)
+	if err != nil {
+		t.Fatal(err)
 	}
+	return serve(t, forbidden, string(data))
+}
+
+// serve lists the next state of a cluster whenever its pools are read, until it is at the last.
+func serve(t *testing.T, forbidden string, states ...string) string {
+	t.Helper()
+	var objects []unstructured.Unstructured
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if path.Base(r.URL.Path) == "nodepools" && len(states) > 0 {
+			if objects = nil; yaml.Unmarshal([]byte(states[0]), &objects) != nil {
+				t.Errorf("cannot read the cluster: %s", states[0])
+			}
+			states = states[1:]
+		}
 		if path.Base(r.URL.Path) == forbidden {
 			w.WriteHeader(http.StatusForbidden)
 			return

@@ -24,15 +24,14 @@ type LeftGroup struct {
 
 // fillLeftBehind takes from the classes the groups of the namespace and pool that are asked for.
 func (s *Snapshot) fillLeftBehind(ctx context.Context, client dynamic.Interface, name string) error {
-	var classes []api.NodePoolClass
-	switch err := list(ctx, client.Resource(api.GroupVersion.WithResource("nodepoolclasses")), metav1.ListOptions{}, &classes); {
+	switch err := list(ctx, client.Resource(api.GroupVersion.WithResource("nodepoolclasses")), metav1.ListOptions{}, &s.Classes); {
 	case apierrors.IsForbidden(err):
-		s.Warnings = append(s.Warnings, "node groups that were left behind are not shown, since you may not list NodePoolClasses")
+		s.Warnings = append(s.Warnings, "node groups that were left behind, and pools that must move, are not shown, since you may not list NodePoolClasses")
 	case err != nil && !apierrors.IsNotFound(err):
 		return fmt.Errorf("cannot list classes: %w", err)
 	}
-	for i := range classes {
-		class := &classes[i]
+	for i := range s.Classes {
+		class := &s.Classes[i]
 		if len(class.Status.LeftBehind) >= api.MaxLeftBehind {
 			s.Warnings = append(s.Warnings, fmt.Sprintf("class %s lists only the first %d node groups that were left behind", class.Name, api.MaxLeftBehind))
 		}

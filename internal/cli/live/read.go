@@ -41,10 +41,20 @@ type Snapshot struct {
 	Templates []mr.LaunchTemplate
 	Groups    []mr.NodeGroup
 	Objects   []mr.Object
+	// Classes is empty for a user who may not list them.
+	Classes []api.NodePoolClass
 	// LeftBehind are the pools' groups that have no managed resource.
 	LeftBehind []LeftGroup
 	// Warnings say what may be missing, such as a kind that the user may not list.
 	Warnings []string
+}
+
+// Where names the namespaces that were read.
+func (s *Snapshot) Where() string {
+	if s.Namespace == "" {
+		return "any namespace"
+	}
+	return "namespace " + s.Namespace
 }
 
 // Read lists pools, their managed resources and what they left behind. It reads no Secret.

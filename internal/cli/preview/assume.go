@@ -76,8 +76,11 @@ func assumeFacts(sides ...*side) {
 	for _, s := range sides {
 		s.class = s.class.DeepCopy()
 		status := &s.class.Status
-		if status.Cluster == nil && lender != nil {
-			*status = *lender.Status.DeepCopy()
+		if status.Cluster == nil {
+			if lender != nil {
+				*status = *lender.Status.DeepCopy()
+			}
+			s.assumeRequired(lender)
 		}
 		if status.Cluster == nil {
 			s.clusterUnknown = true

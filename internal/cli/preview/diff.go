@@ -53,6 +53,8 @@ type Comparison struct {
 	// Verdict is the worst of the pools'.
 	Verdict Verdict  `json:"verdict"`
 	Pools   []Change `json:"pools"`
+	// Order is that in which edits of classes replace nodes.
+	Order []Step `json:"order,omitempty"`
 
 	Findings
 }
@@ -110,6 +112,7 @@ func Diff(from, to *manifest.Set, opts Options) Comparison {
 		change.RemovesClusterAccess = d.removesAccess(from.Pools[name])
 		d.Pools, d.Verdict = append(d.Pools, change), worse(d.Verdict, change.Verdict)
 	}
+	d.Order = d.order()
 	d.Add(Findings{})
 	return d.Comparison
 }
@@ -226,7 +229,7 @@ func (d *differ) edit(was, is *api.NodePool) Change {
 	slices.SortStableFunc(change.Fields, func(a, b Field) int { return slices.Index(severity, b.Verdict) - slices.Index(severity, a.Verdict) })
 	if len(change.Fields) > 0 {
 		change.Verdict = change.Fields[0].Verdict
-		if classEdited && classMatters(before, after, edited, running) {
+		if classEdited && (classMatters(before, after, edited, running) || mayHaveToMove(before, after, old)) {
 			change.Class = after.class.Name
 		}
 	}
@@ -249,6 +252,8 @@ func classMatters(before, after *side, edited *pool.Resolved, running pool.Runni
 
 func gateNotes(p *pool.Resolved) []string {
 	switch gate := p.Target.Gate; {
+	case p.Sources.Class.Spec.Rollout.Paused:
+		return []string{"the class's rollout.paused holds the change back"}
 	case gate.Override != nil:
 		return nil
 	case gate.Paused:

@@ -107,5 +107,5 @@ func (s *side) check(running pool.Running) (p *pool.Resolved, warnings []string,
 	if _, err = userdata.Render(&known); err != nil {
 		return nil, warnings, err
 	}
-	return p, warnings, nil
+	return p, append(warnings, p.Warnings...), nil
 }

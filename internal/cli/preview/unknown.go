@@ -64,6 +64,10 @@ func (c *Change) doubt(before, after *side, old, edited *pool.Resolved) {
 			c.Unknown = append(c.Unknown, fmt.Sprintf("which %s runs: taken to be what a new pool gets, and nodes roll if theirs is older", ask.field))
 		}
 	}
+	if !has("image") && mayHaveToMove(before, after, old) {
+		c.Fields = append(c.Fields, Field{"image.release", upgrade})
+		c.Unknown = append(c.Unknown, "whether the class's releases move these nodes, and when: taken to, once there is a release to move to")
+	}
 	if was, is := old.KubernetesVersion, edited.KubernetesVersion; !edited.Boot.SelfJoin && ami.Compare(is, was) < 0 && !after.clusterUnknown {
 		c.Notes = append(c.Notes, fmt.Sprintf("EKS may refuse to take nodes back from Kubernetes %s to %s", was, is))
 	}

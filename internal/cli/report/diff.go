@@ -23,7 +23,28 @@ func DiffText(c preview.Comparison) string {
 			out.WriteString("    " + line)
 		}
 	}
+	for _, line := range order(c.Order) {
+		out.WriteString("  " + line + "\n")
+	}
 	return out.String()
+}
+
+// order returns a heading for each class, and a numbered line for each of its steps.
+func order(steps []preview.Step) []string {
+	var lines []string
+	var n int
+	for i, step := range steps {
+		if n++; i == 0 || step.Class != steps[i-1].Class {
+			n, lines = 1, append(lines, fmt.Sprintf("order of NodePoolClass %q, %d pools at a time:", step.Class, step.AtOnce))
+		}
+		nodes := fmt.Sprintf("nodes: %s%d", when(step.Uncounted > 0, "at least "), step.Nodes)
+		if step.Uncounted == len(step.Pools) {
+			nodes = "nodes: not known"
+		}
+		stage := when(step.Stage != "", "stage "+step.Stage+": ")
+		lines = append(lines, fmt.Sprintf("  %d. %s%s (%s)%s", n, stage, strings.Join(step.Pools, ", "), nodes, when(step.Soak != "", ", then a soak of "+step.Soak)))
+	}
+	return lines
 }
 
 func remarks(change preview.Change) []string {
@@ -76,6 +97,9 @@ func DiffMarkdown(c preview.Comparison) string {
 			fields[i] = fmt.Sprintf("`%s` (%s)", field.Name, field.Verdict)
 		}
 		fmt.Fprintf(&out, "| `%s/%s` | %s | %s |\n", change.Namespace, change.Name, verdict, strings.Join(fields, ", "))
+	}
+	if lines := order(c.Order); len(lines) > 0 {
+		out.WriteString(fenced("text", strings.Join(lines, "\n")+"\n"))
 	}
 	if findings := Findings(c.Findings); findings != "" {
 		out.WriteString(fenced("text", findings))
