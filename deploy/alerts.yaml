@@ -54,3 +54,33 @@ groups:
         annotations:
           summary: "NodePool {{ $labels.pool_namespace }}/{{ $labels.pool }} has had a deletion blocked for an hour"
           description: "The pool itself may have gone. For what is kept, and why: kubectl describe -n {{ $labels.pool_namespace }} nodepoolparts -l nodepool.crossplane.io/pool={{ $labels.pool }}"
+
+      # A commit that brings a pool and its Secret may be synced in two steps.
+      - alert: NodePoolInvalid
+        expr: max by (pool_namespace, pool) (max_over_time(nodepool_pool_trouble{reason="Invalid"}[3m]))
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: "NodePool {{ $labels.pool_namespace }}/{{ $labels.pool }} is invalid"
+          description: "Its nodes keep running, but it takes no edit and no patch. For the field and the fix: nodepool status -n {{ $labels.pool_namespace }} {{ $labels.pool }}"
+
+      # A lack of capacity often passes.
+      - alert: NodePoolGroupDegraded
+        expr: max by (pool_namespace, pool) (max_over_time(nodepool_pool_trouble{reason="NodeGroupDegraded"}[3m]))
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "EKS reports a node group of NodePool {{ $labels.pool_namespace }}/{{ $labels.pool }} as degraded"
+          description: "It may be unable to start nodes. For EKS's issues: nodepool status -n {{ $labels.pool_namespace }} {{ $labels.pool }}"
+
+      # A pool that waits for its turn gets there by itself.
+      - alert: NodePoolBehind
+        expr: max by (class, pool_namespace, pool) (max_over_time(nodepool_pool_behind{reason!~"WaitingFor(Stage|Window|Slot)"}[3m]))
+        for: 1d
+        labels:
+          severity: warning
+        annotations:
+          summary: "NodePool {{ $labels.pool_namespace }}/{{ $labels.pool }} stays on a release that class {{ $labels.class }} blocks, or requires a newer one than"
+          description: "For what keeps it there: nodepool get -n {{ $labels.pool_namespace }}"

@@ -28,6 +28,7 @@ const revision = "0123456789abcdef0123"
 type pool struct {
 	client.Reader
 
+	class    api.NodePoolClass
 	group    mr.NodeGroup
 	template mr.LaunchTemplate
 	object   mr.Object
@@ -35,8 +36,10 @@ type pool struct {
 
 func healthy() *pool {
 	p := &pool{}
-	meta := metav1.ObjectMeta{Namespace: "team-a", Name: "web", Labels: map[string]string{mr.LabelPool: "web"}}
+	meta := metav1.ObjectMeta{Namespace: "team-a", Name: "web", Labels: map[string]string{mr.LabelPool: "web", mr.LabelClass: "default"}}
 	p.group.ObjectMeta, p.template.ObjectMeta, p.object.ObjectMeta = meta, meta, meta
+	p.class.Name, p.group.Spec.Pool.Name = "default", "web"
+	p.group.Spec.ForProvider = mr.NodeGroupParameters{GroupShape: mr.GroupShape{AMIType: "AL2023_x86_64_STANDARD"}, Target: &mr.Target{}}
 	p.object.Spec.ForProvider.Revision, p.object.Spec.ForProvider.SecretName = revision, "payload"
 	p.template.Status.AtProvider.Versions = []mr.Version{{Number: 1, RevisionInfo: mr.RevisionInfo{Revision: revision}, Uses: []mr.Use{mr.UseDesired}}}
 	return p
@@ -44,6 +47,8 @@ func healthy() *pool {
 
 func (p *pool) List(_ context.Context, list client.ObjectList, _ ...client.ListOption) error {
 	switch list := list.(type) {
+	case *api.NodePoolClassList:
+		list.Items = []api.NodePoolClass{p.class}
 	case *mr.NodeGroupList:
 		list.Items = []mr.NodeGroup{p.group}
 	case *mr.LaunchTemplateList:
@@ -58,6 +63,20 @@ func because(r mr.Resource, reason xpv2.ConditionReason) {
 	r.SetConditions(xpv2.Condition{Type: xpv2.TypeReady, Reason: reason})
 }
 
+// onBlockedRelease has three nodes run a release that the class blocks, and their change wait.
+func onBlockedRelease(waitsFor xpv2.ConditionReason) func(*pool) {
+	return func(p *pool) {
+		const release = "1.33.5-20261201"
+		p.class.Spec.Releases.Blocked, p.group.Generation, p.group.Status.ObservedGeneration = []string{release}, 1, 1
+		p.group.Status.AtProvider = mr.NodeGroupObservation{ARN: "arn", Nodes: []mr.RevisionNodes{{Revision: revision, Count: 3}}}
+		rollout.Store(&p.group.Status.AtProvider, rollout.State{
+			Phase: mr.PhaseWaiting, WaitingFor: mr.Wait{Reason: waitsFor}, LastGood: mr.Reached{Release: release}, Trial: mr.Trial{Open: true},
+		})
+	}
+}
+
+func invalid(p *pool) { p.group.Spec.ForProvider.Standing.Invalid = api.ReasonPolicyViolated }
+
 func TestAlerts(t *testing.T) {
 	const (
 		failed  = `alertname="NodePoolRolloutFailed", severity="warning"`
@@ -65,6 +84,9 @@ func TestAlerts(t *testing.T) {
 		drain   = `alertname="NodePoolDrainBlocked", severity="warning"`
 		away    = `alertname="NodePoolClusterUnreachable", severity="warning"`
 		blocked = `alertname="NodePoolDeletionBlocked", severity="warning"`
+
+		degraded = `alertname="NodePoolGroupDegraded", severity="warning"`
+		behind   = `alertname="NodePoolBehind", class="default", severity="warning"`
 	)
 	progress := func(reason xpv2.ConditionReason) func(*pool) {
 		return func(p *pool) { p.group.Status.AtProvider.Progress.Reason = reason }
@@ -107,13 +129,17 @@ func TestAlerts(t *testing.T) {
 		"TemplateKept":   {func(p *pool) { because(&p.template, api.ReasonDeletionBlocked) }, "1x70", map[int]string{59: "", 61: blocked}},
 		"Unconfirmed":    {func(p *pool) { because(&p.template, api.ReasonDeletionUnconfirmed) }, "1x70", map[int]string{61: blocked}},
 		"GroupStuck":     {progress(api.ReasonDeletionFailed), "1x70", map[int]string{61: blocked}},
+		"Invalid":        {invalid, "1x40", map[int]string{29: "", 31: `alertname="NodePoolInvalid", severity="warning"`}},
+		"GroupDegraded":  {func(p *pool) { p.group.Status.AtProvider.State = mr.StateDegraded }, "1x20", map[int]string{14: "", 16: degraded}},
+		"StaysBehind":    {onBlockedRelease(api.ReasonPaused), "1x1450", map[int]string{1439: "", 1441: behind}},
+		"WaitsItsTurn":   {onBlockedRelease(api.ReasonWaitingForWindow), "1x1450", map[int]string{1441: ""}},
 		"ProviderDown":   {teardown, "1x30 stale _ 1x40", map[int]string{61: blocked}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := healthy()
 			tc.state(p)
 			var inputs, checks []map[string]any
-			for _, s := range series(t, p) {
+			for s := range series(t, p) {
 				inputs = append(inputs, map[string]any{"series": s, "values": tc.scrapes})
 			}
 			for minute, labels := range tc.want {
@@ -133,7 +159,7 @@ func TestRulesAreWellFormed(t *testing.T) {
 }
 
 // series returns the series that are not zero for a pool, as two replicas serve them.
-func series(t *testing.T, p *pool) []string {
+func series(t *testing.T, p *pool) map[string]float64 {
 	t.Helper()
 	registry := prometheus.NewPedanticRegistry()
 	registry.MustRegister(controller.Collector{Cache: p})
@@ -141,7 +167,7 @@ func series(t *testing.T, p *pool) []string {
 	if err != nil || len(families) == 0 {
 		t.Fatalf("got %d metrics, and the error %v", len(families), err)
 	}
-	var all []string
+	all := map[string]float64{}
 	for _, family := range families {
 		for _, metric := range family.GetMetric() {
 			var labels strings.Builder
@@ -150,7 +176,7 @@ func series(t *testing.T, p *pool) []string {
 			}
 			for _, pod := range []string{"leader", "standby"} {
 				if metric.GetGauge().GetValue() != 0 {
-					all = append(all, fmt.Sprintf("%s{%spod=%q}", family.GetName(), &labels, pod))
+					all[fmt.Sprintf("%s{%spod=%q}", family.GetName(), &labels, pod)] = metric.GetGauge().GetValue()
 				}
 			}
 		}
