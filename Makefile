@@ -17,7 +17,7 @@ XPKG = go run ./hack/xpkg --registry $(REGISTRY) --version $(VERSION) $(addprefi
 
 PLANE_TOOLS := kube-apiserver kube-controller-manager kubectl etcd crossplane-core crossplane-module crossplane
 WORKLOAD_TOOLS := kube-scheduler kwok aws-iam-authenticator
-TEST_TOOLS := kubelet nodeadm ignition aws shellcheck pwsh moto_server cfn-lint promtool cloud-init-root boot-root
+TEST_TOOLS := kubelet nodeadm ignition aws shellcheck pwsh moto_server cfn-lint promtool argocd redis-server cloud-init-root boot-root
 GENERATE_TOOLS := controller-gen crd-ref-docs
 # The commit that test/e2e upgrades from.
 RELEASED := ecb3d40

@@ -157,6 +157,8 @@ install_tool() {
     ;;
   kube*) kubernetes_tool "$1" ;;
   aws) conda_tool aws awscli=2.36 ;;
+  argocd) conda_tool argocd argocd-cli=3.4.3 ;;
+  redis-server) conda_tool redis-server redis-server=8.8.0 ;;
   shellcheck) conda_tool shellcheck shellcheck=0.11 ;;
   pwsh) conda_tool pwsh powershell=7.6 ;;
   moto_server) conda_tool moto_server "${PYTHON_TOOLS[@]}" ;;

@@ -29,9 +29,14 @@ if synced.status == "False" then return health("Degraded", synced) end
 -- A claim stays Synced while its composite cannot reach the function.
 if valid.reason == "FatalError" then return health("Degraded", valid) end
 
-local waits = {Paused = true, WaitingForWindow = true, WaitingForSlot = true, HeldByClass = true, WaitingForApproval = true}
+-- Argo CD syncs no later commit while a wave waits for health, so a pool that waits must
+-- be Healthy: that commit may be what it waits for.
+local waits = {
+  Paused = true, WaitingForStage = true, WaitingForWindow = true, WaitingForSlot = true, HeldByClass = true,
+  ReleaseBlocked = true, Soaking = true, WaitingForApproval = true,
+}
 if progressing.status == "True" then
-  return health(waits[progressing.reason] and "Suspended" or "Progressing", progressing)
+  return health(waits[progressing.reason] and "Healthy" or "Progressing", progressing)
 end
 if progressing.reason == "Failed" then return health("Degraded", progressing) end
 if progressing.reason == "Settled" and ready.status == "True" then return health("Healthy", progressing) end

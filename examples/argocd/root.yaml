@@ -6,8 +6,8 @@
 #   kubectl -n argocd patch configmap argocd-cm --patch-file examples/argocd/argocd-cm.yaml
 #   kubectl apply -f examples/argocd/root.yaml
 #
-# No Application here prunes by itself or has a finalizer: deleting a pool
-# deletes its nodes, so that takes a sync with --prune.
+# No Application here prunes by itself. A pool is pruned or deleted only once you
+# confirm that, and the packages never are.
 apiVersion: argoproj.io/v1alpha1
 kind: Application
 metadata:
@@ -26,4 +26,5 @@ spec:
     automated: {selfHeal: true}
     retry:
       limit: 20
+      refresh: true # A retry takes the newest commit, which may be the fix.
       backoff: {duration: 10s, factor: 2, maxDuration: 2m}

@@ -82,7 +82,7 @@ func pausedAndApproved(sh *shop) {
 
 	sh.pool("web", largerType, "rollout: {approval: Manual}")
 	pool := sh.progress(api.ReasonWaitingForApproval)
-	sh.health(pool, argocd.Suspended)
+	sh.health(pool, argocd.Healthy)
 	sh.evicted("", 4)
 	sh.keepsFirstInstances()
 

@@ -78,7 +78,7 @@ func window(tm *team) {
 	const larger = "size: {min: 3, max: 6}"
 	tm.pool("web", script("b"), larger)
 	pool := tm.await(tm.web, stage.Ready, stage.Reason(api.TypeProgressing, api.ReasonWaitingForWindow))
-	tm.health(pool, argocd.Suspended)
+	tm.health(pool, argocd.Healthy)
 	change := pool.Status.PendingChange
 	if change == nil || change.EarliestStart == nil || !change.EarliestStart.Time.Equal(opens) || !slices.Contains(change.Fields, "userData") {
 		tm.Fatalf("got pending change %+v, want one for userData that starts at %s", change, opens)

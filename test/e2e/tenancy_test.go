@@ -133,7 +133,7 @@ func claim(tm *team) {
 	tm.composedAreUntracked()
 
 	tm.health(tm.tracked(api.NodePoolClaimKind, "web", script("b"), "rollout: {paused: true}"), argocd.Progressing)
-	tm.health(tm.awaitClaim(stage.Ready, stage.Reason(api.TypeProgressing, api.ReasonPaused)), argocd.Suspended)
+	tm.health(tm.awaitClaim(stage.Ready, stage.Reason(api.TypeProgressing, api.ReasonPaused)), argocd.Healthy)
 
 	tm.tracked(api.NodePoolClaimKind, "web", script("a"), "sshKeyName: mine")
 	tm.health(tm.awaitClaim(stage.Reason(api.TypeValid, api.ReasonPolicyViolated, "policy.allow")), argocd.Degraded)

@@ -138,7 +138,9 @@ func upgradePools(t *testing.T, s *stage.Stage, source string) {
 	})
 	t.Run("NoViolation", func(t *testing.T) { must(t, s.Violations()) })
 	t.Run("ReleasedPolicySuffices", func(t *testing.T) {
-		allowsEveryCall(t, slices.Concat(withoutAccess, s.AWS.Calls()[afterAccess:]), releasedPolicy(t, source, f))
+		// Where a console may not be read, a failure only lacks the step of the boot.
+		needed := slices.DeleteFunc(slices.Concat(withoutAccess, s.AWS.Calls()[afterAccess:]), func(c awssim.Call) bool { return c.Operation == "GetConsoleOutput" })
+		allowsEveryCall(t, needed, releasedPolicy(t, source, f))
 	})
 }
 
@@ -196,6 +198,9 @@ func (f *fleet) updates(pkg string) {
 			f.eventually(p.Unmarked) // It finds Nodes by those labels.
 		}
 	}
+	if pkg == packages.Function {
+		allowed = append(allowed, "PutObject") // A rotating payload is rendered anew. The facts show any other.
+	}
 	f.awaitPolls(pools...)
 
 	if diff := cmp.Diff(before, f.facts(pools)); diff != "" {
@@ -217,22 +222,33 @@ func (tm *team) facts(pools []stage.Pool) map[string][]string {
 	for _, r := range resources {
 		all["resources"] = append(all["resources"], fmt.Sprintf("%s %s/%s %s", r.GetKind(), r.GetNamespace(), r.GetName(), r.GetUID()))
 	}
-	for _, s := range secrets.Items {
-		all["secrets"] = append(all["secrets"], fmt.Sprintf("%s/%s %s", s.Namespace, s.Name, s.UID))
-	}
 	for _, p := range pools {
 		pool := tm.await(p, stage.Synced) // Crossplane backs off from a pool while the function restarts.
 		s := pool.Status
+		if s.PendingChange != nil {
+			s.PendingChange.OverridesBudgets = false // The release did not say so.
+		}
 		facts := append(slices.Concat(inventoryOf(p, rolls), instances(p)),
 			fmt.Sprintf("revision %s, target %s", s.CurrentRevision, s.TargetRevision),
 			fmt.Sprintf("in AWS %s %s", asJSON(s.NodeGroup), asJSON(s.LaunchTemplate)),
 			fmt.Sprintf("pending %s", asJSON(s.PendingChange)), fmt.Sprintf("failure %s", asJSON(s.Failure)))
+		rotates := pool.Spec.UserData.OnChange == api.OnChangeNewNodesOnly
+		for i, fact := range facts {
+			if rotates && strings.HasPrefix(fact, "object ") {
+				facts[i] = fact[:strings.LastIndex(fact, " ")] // Its key stays, but not its version.
+			}
+		}
+		for _, secret := range secrets.Items {
+			if !rotates && secret.Namespace == p.Namespace && secret.Labels[mr.LabelPool] == p.Name {
+				facts = append(facts, fmt.Sprintf("Secret %s %s", secret.Name, secret.UID))
+			}
+		}
 		for _, c := range s.Conditions {
 			if c.Type != "Responsive" { // That is Crossplane's circuit breaker.
 				all[p.String()+" "+string(c.Type)] = []string{string(c.Status), string(c.Reason)}
 			}
 		}
-		all[p.String()] = facts
+		all[p.String()] = slices.Compact(facts)
 	}
 	return all
 }

@@ -4,6 +4,7 @@ metadata:
   name: nodepool-classes
   namespace: argocd
   annotations:
+    # This must be the last wave: a class is Progressing until its edit has reached every pool.
     argocd.argoproj.io/sync-wave: "2"
     argocd.argoproj.io/compare-options: ServerSideDiff=true
 spec:
@@ -20,4 +21,5 @@ spec:
     syncOptions: [ServerSideApply=true, SkipDryRunOnMissingResource=true]
     retry:
       limit: 20
+      refresh: true # A retry takes the newest commit, which may be the fix.
       backoff: {duration: 10s, factor: 2, maxDuration: 2m}

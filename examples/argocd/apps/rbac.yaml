@@ -21,4 +21,5 @@ spec:
     syncOptions: [ServerSideApply=true, SkipDryRunOnMissingResource=true]
     retry:
       limit: 20
+      refresh: true # A retry takes the newest commit, which may be the fix.
       backoff: {duration: 10s, factor: 2, maxDuration: 2m}

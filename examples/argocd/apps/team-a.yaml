@@ -4,7 +4,7 @@ metadata:
   name: nodepool-team-a
   namespace: argocd
   annotations:
-    argocd.argoproj.io/sync-wave: "3"
+    argocd.argoproj.io/sync-wave: "2"
     argocd.argoproj.io/compare-options: ServerSideDiff=true
 spec:
   project: default
@@ -20,4 +20,5 @@ spec:
     syncOptions: [ServerSideApply=true, SkipDryRunOnMissingResource=true, CreateNamespace=true]
     retry:
       limit: 20
+      refresh: true # A retry takes the newest commit, which may be the fix.
       backoff: {duration: 10s, factor: 2, maxDuration: 2m}

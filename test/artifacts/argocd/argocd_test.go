@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"sigs.k8s.io/yaml"
 
+	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/test/harness/tool"
 )
@@ -31,14 +32,33 @@ func TestThePatchHoldsTheScripts(t *testing.T) {
 #   kubectl -n argocd patch configmap argocd-cm --patch-file deploy/argocd/argocd-cm.yaml
 # or list it among the patches of Argo CD's kustomization.
 `
-	pool, prefix := string(read(t, "deploy/argocd/nodepool.lua")), keyPrefix+api.GroupVersion.Group+"_"
-	patch, err := yaml.Marshal(map[string]any{
-		"apiVersion": "v1", "kind": "ConfigMap", "metadata": map[string]string{"name": "argocd-cm"},
-		"data": map[string]string{
-			prefix + api.NodePoolKind: pool, prefix + api.NodePoolClaimKind: pool,
-			prefix + api.NodePoolClassKind: string(read(t, "deploy/argocd/nodepoolclass.lua")),
-		},
-	})
+	script := func(name string) string { return string(read(t, "deploy/argocd/"+name+".lua")) }
+	actions := func(scripts ...string) string {
+		var definitions []map[string]string
+		for _, pair := range scripts {
+			name, file, _ := strings.Cut(pair, "=")
+			definitions = append(definitions, map[string]string{"name": name, "action.lua": script("actions/" + file)})
+		}
+		text, err := yaml.Marshal(map[string]any{"discovery.lua": script("actions/discovery"), "definitions": definitions})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return string(text)
+	}
+	const actionPrefix = "resource.customizations.actions."
+	ours, class := api.GroupVersion.Group+"_", api.NodePoolClassKind
+	data := map[string]string{keyPrefix + ours + class: script("nodepoolclass"), actionPrefix + ours + class: actions("pause=pause", "resume=resume")}
+	for _, kind := range []string{api.NodePoolKind, api.NodePoolClaimKind} {
+		data[keyPrefix+ours+kind] = script("nodepool")
+		data[actionPrefix+ours+kind] = actions("pause=pause", "resume=resume", "start-now=override", "retry=override", "approve=approve")
+	}
+	for _, kind := range []string{mr.NodeGroupKind, mr.LaunchTemplateKind, mr.ObjectKind} {
+		data[keyPrefix+mr.GroupVersion.Group+"_"+kind] = script("managed")
+	}
+	for _, kind := range []string{"Provider", "Function", "Configuration"} {
+		data[keyPrefix+"pkg.crossplane.io_"+kind] = script("package")
+	}
+	patch, err := yaml.Marshal(map[string]any{"apiVersion": "v1", "kind": "ConfigMap", "metadata": map[string]string{"name": "argocd-cm"}, "data": data})
 	if err == nil && *update {
 		err = os.WriteFile(tool.File(t, patchFile), append([]byte(header), patch...), 0o644)
 	}
@@ -98,9 +118,9 @@ func TestPoolsAndClaims(t *testing.T) {
 	for status, reasons := range map[string][]xpv2.ConditionReason{
 		Progressing: {
 			api.ReasonCreating, api.ReasonPreparing, api.ReasonUpdating, api.ReasonRolling, api.ReasonReplacing,
-			api.ReasonVerifying, api.ReasonDraining, api.ReasonSoaking, api.ReasonRollingBack,
+			api.ReasonVerifying, api.ReasonDraining, api.ReasonRollingBack,
 		},
-		Suspended: api.WaitingReasons(),
+		Healthy: append(api.WaitingReasons(), api.ReasonSoaking),
 	} {
 		for _, reason := range reasons {
 			cases[settled+"Progressing=True/"+string(reason)] = status + " " + string(reason) + ": see Progressing"
@@ -116,14 +136,21 @@ func TestPoolsAndClaims(t *testing.T) {
 }
 
 func TestClasses(t *testing.T) {
-	const stale = "Progressing Waiting for the provider to read the spec"
+	const stale, settled = "Progressing Waiting for the provider to read the spec", "Ready=True/Available Degraded=False/Healthy Progressing=False/Settled@2 "
 	for _, c := range []struct {
 		seen             int
 		conditions, want string
 	}{
 		{0, "", stale},
 		{1, "Ready=True/Available Degraded=True/ImageNotFound", stale},
-		{2, "Ready=True/Available Degraded=False/Healthy", "Healthy Available: see Ready"},
+		{2, settled, "Healthy Available: see Ready"},
+		{2, "Ready=True/Available Degraded=False/Healthy", stale},
+		{2, settled + "Progressing=False/Settled@1", stale},
+		{2, settled + "Progressing=True/Preparing@2 Degraded=True/ChangeFailed", "Progressing Preparing: see Progressing"},
+		{2, settled + "Progressing=True/Soaking@2", "Progressing Soaking: see Progressing"},
+		{2, settled + "Progressing=True/Paused@2", "Suspended Paused: see Progressing"},
+		{2, settled + "Progressing=True/Rolling@2 Degraded=True/ChangeFailed", "Degraded ChangeFailed: see Degraded"},
+		{2, settled + "Progressing=True/PoolsChanging@2 Degraded=True/PoolsDegraded", "Healthy PoolsDegraded: see Degraded"},
 		{2, "Ready=True/Available Degraded=True/ImageNotFound", "Degraded ImageNotFound: see Degraded"},
 		{2, "Ready=True/Available ClusterAccess=False/ClusterUnreachable Degraded=True/ClusterUnreachable", "Degraded ClusterUnreachable: see Degraded"},
 		{2, "Ready=False/LookupFailed", "Degraded LookupFailed: see Ready"},

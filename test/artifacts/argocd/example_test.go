@@ -66,7 +66,7 @@ func TestTheAppOfAppsInstallsEachKindAfterWhatItNeeds(t *testing.T) {
 			waves[u.GetKind()] = wave
 		}
 	}
-	want := map[string]int{"crossplane": 0, "DeploymentRuntimeConfig": 1, "Provider": 1, "Function": 1, "Configuration": 1, "ClusterRole": 1, "ClusterProviderConfig": 2, "NodePoolClass": 2, "NodePool": 3}
+	want := map[string]int{"crossplane": 0, "DeploymentRuntimeConfig": 1, "Provider": 1, "Function": 1, "Configuration": 1, "ClusterRole": 1, "ClusterProviderConfig": 2, "NodePoolClass": 2, "NodePool": 2}
 	if diff := cmp.Diff(want, waves); diff != "" {
 		t.Errorf("waves: -want +got:\n%s", diff)
 	}

@@ -52,6 +52,12 @@ func (p *Plane) Install(ctx context.Context, version string) error {
 	return p.install(ctx, release)
 }
 
+// Publish builds the checkout at a version and pushes it, for something else to install.
+func (p *Plane) Publish(ctx context.Context, version string) error {
+	p.version = version
+	return p.publish(ctx, p.release(version), buildAndPush)
+}
+
 func (p *Plane) install(ctx context.Context, release packages.Release) error {
 	ref := release.Ref(packages.Configuration)
 	p.progress("Running crossplane xpkg install configuration " + ref)

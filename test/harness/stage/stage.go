@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -67,6 +68,9 @@ type Stage struct {
 type Options struct {
 	// Earlier, if set, is a folder with the source of an earlier release, to install instead.
 	Earlier string
+	// Bare only publishes the packages, for a GitOps tool to install. The provider's default
+	// credentials and endpoint then lead to AWS.
+	Bare bool
 	// ProviderProgram, if set, runs in place of the program in the provider's image.
 	ProviderProgram string
 	// Progress, if set, is told of each slow step.
@@ -80,20 +84,27 @@ func Start(ctx context.Context, o Options) (*Stage, error) {
 	if err != nil {
 		return nil, err
 	}
-	plane, err := controlplane.Start(ctx, controlplane.Options{
-		ProviderEnv: providerEnv, FunctionEnv: []string{"NODEPOOL_DEBUG=true"}, ProviderProgram: o.ProviderProgram, Progress: o.Progress,
-	})
-	if err != nil {
-		return nil, err
+	s := &Stage{AWS: newAWS(), Examples: filepath.Join(cmp.Or(o.Earlier, root), "examples")}
+	s.server = httptest.NewServer(s.AWS)
+	env := providerEnv
+	if o.Bare {
+		env = append(slices.Clip(env), "AWS_ENDPOINT_URL="+s.Endpoint(), "AWS_ACCESS_KEY_ID=local", "AWS_SECRET_ACCESS_KEY=local")
 	}
-	sim := newAWS()
-	s := &Stage{Plane: plane, AWS: sim, Examples: filepath.Join(cmp.Or(o.Earlier, root), "examples"), server: httptest.NewServer(sim)}
-	if o.Earlier != "" {
+	s.Plane, err = controlplane.Start(ctx, controlplane.Options{
+		ProviderEnv: env, FunctionEnv: []string{"NODEPOOL_DEBUG=true"}, ProviderProgram: o.ProviderProgram, Progress: o.Progress,
+	})
+	switch {
+	case err != nil:
+		s.server.Close()
+		return nil, err
+	case o.Bare:
+		err = s.Publish(ctx, controlplane.Version)
+	case o.Earlier != "":
 		err = s.InstallEarlier(ctx, o.Earlier)
-	} else {
+	default:
 		err = s.Install(ctx, controlplane.Version)
 	}
-	if err == nil {
+	if err == nil && !o.Bare {
 		err = s.Connect(ctx)
 	}
 	if err != nil {

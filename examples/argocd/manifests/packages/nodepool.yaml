@@ -3,6 +3,8 @@ apiVersion: pkg.crossplane.io/v1beta1
 kind: DeploymentRuntimeConfig
 metadata:
   name: provider-nodepool
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
 spec:
   serviceAccountTemplate:
     metadata:
@@ -16,6 +18,8 @@ apiVersion: pkg.crossplane.io/v1
 kind: Provider
 metadata:
   name: nodepool-provider-nodepool
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
 spec:
   package: registry.example.com/nodepool/provider-nodepool:v0.1.0
   runtimeConfigRef: {name: provider-nodepool}
@@ -24,15 +28,18 @@ apiVersion: pkg.crossplane.io/v1
 kind: Function
 metadata:
   name: nodepool-function-nodepool # The Compositions name it: its path in the registry, with hyphens.
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
 spec:
   package: registry.example.com/nodepool/function-nodepool:v0.1.0
 ---
-# Brings the XRDs and the Compositions.
+# Brings the XRDs and the Compositions. It must be in the Provider's wave: Crossplane may
+# not start the provider until this has activated its kinds.
 apiVersion: pkg.crossplane.io/v1
 kind: Configuration
 metadata:
   name: nodepool-configuration-nodepool
   annotations:
-    argocd.argoproj.io/sync-wave: "1"
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
 spec:
   package: registry.example.com/nodepool/configuration-nodepool:v0.1.0
