@@ -10,10 +10,12 @@ const (
 	health   = "internal/drain/health.go"
 	pods     = "internal/drain/pods.go"
 	marks    = "internal/drain/marks.go"
+	survey   = "internal/fleet/survey.go"
 
 	replacing = "replace nodes that have pods"
 	blocked   = "change a pool whose drain is blocked"
 	unhealthy = "ship an unhealthy image"
+	shipping  = "ship a good edit through the stages"
 )
 
 var mutants = []mutant{
@@ -71,7 +73,7 @@ var mutants = []mutant{
 
 	// The brakes.
 	{"held-gate", "no change starts on an invalid pool", "queue an edit, and break the spec", []edit{
-		{gates, `gate.Held {`, `false {`},
+		{gates, `gate.Held || d.ClassMissing {`, `false {`},
 	}},
 	{"paused-gate", "no change starts on a paused pool", "queue an edit, and break the spec", []edit{
 		{gates, `gate.Paused {`, `false {`},
@@ -95,7 +97,7 @@ var mutants = []mutant{
 		{drains, `len(d.own()) == 0 || d.Forced {`, `true {`},
 	}},
 	{"drain-surplus", "an instance is terminated only once it is drained", "shrink", []edit{
-		{drains, `case !progress.Done():`, `case false:`},
+		{drains, `case !progress.Done():`, `case progress.Done() && false:`},
 	}},
 	{"lower-max", "a lower max does not reach EKS before the drain", "shrink", []edit{
 		{"internal/provider/controller/nodegroup/config.go", `bounds.Max = max(bounds.Max, live)`, ``},
@@ -134,6 +136,22 @@ var mutants = []mutant{
 	}},
 	{"halt-record", "a rebuilt control plane does not try a rolled-back change again", unhealthy, []edit{
 		{"internal/rollout/halt.go", `parseHalt(g.Halted); d.stands(f) {`, `parseHalt(g.Halted); false {`},
+	}},
+	{"stage-gate", "a change from the class waits for the stages before", shipping, []edit{
+		{gates, `gate.FromClass && d.AwaitedStage != "" {`, `false {`},
+	}},
+	{"stage-soak", "a stage's soak counts from when its pools took the change", shipping, []edit{
+		{survey, `ends = latest(ends, p.Since.Add(soak))`, ``},
+	}},
+	{"stage-pending", "a stage waits for all of its pools", shipping, []edit{
+		{survey, `return p.Verdict == mr.VerdictPending && p.composed }`, `return false }`},
+		{survey, `case p.Open || p.Invalid != "":`, `case p.Open:` + "\n\t\t" + `case p.Invalid != "":`},
+	}},
+	{"class-failure", "a change from the class that has failed reaches no other pool", "ship an edit that fails on one pool", []edit{
+		{gates, `gate.FromClass && len(d.Class.Failed) > 0 &&`, `false &&`},
+	}},
+	{"class-pause", "no change starts while its class is paused", "brake or release the stages", []edit{
+		{gates, `if d.ClassPaused {`, `if false {`},
 	}},
 	{"soak", "the old group is kept for the soak", replacing, []edit{
 		{replace, `case onwards && d.now.Before(ends):`, `case false:`},

@@ -110,3 +110,19 @@ func TestBlueGreenUpgradesKubernetesOnlyIfAsked(t *testing.T) {
 		s.want("rolls", 0, count[roll](s))
 	})
 }
+
+func TestTurningBlueGreenOffDoesNotRollAChangeThatHasFailed(t *testing.T) {
+	play(t, func(s *scene) {
+		p := s.running(blueGreen)
+		s.fail(awssim.Creation, "NodeCreationFailure")
+		p.edit(file(1))
+		p.await(api.ReasonCreationFailed)
+		s.forget()
+		p.edit(rollsInPlace)
+		s.polls(2)
+		s.Rebuild()
+		s.polls(2)
+		s.wantNodesKept()
+		p.wantReason(api.ReasonCreationFailed)
+	})
+}

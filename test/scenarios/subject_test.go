@@ -26,6 +26,7 @@ type subject struct {
 	s        *scene
 	name     string
 	identity naming.Identity
+	labels   map[string]string
 	patches  [][]string
 }
 
@@ -80,7 +81,7 @@ func (s *scene) findDefault(into client.Object) bool {
 
 func (p *subject) manifest() *api.NodePool {
 	manifest := pooltest.Pool(slices.Concat(p.patches...)...)
-	manifest.Name = p.name
+	manifest.Name, manifest.Labels = p.name, p.labels
 	return manifest
 }
 

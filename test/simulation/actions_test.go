@@ -113,16 +113,10 @@ func (h *history) act(harmless bool) {
 		h.noteHealth(h.AWS.Snapshot())
 		h.drains.unrecovered = nil
 	}
-	var choices []action
-	for _, a := range all {
-		if !harmless || !a.asks {
-			choices = append(choices, slices.Repeat([]action{a}, a.weight)...)
-		}
+	if harmless {
+		all = slices.DeleteFunc(slices.Clone(all), func(a action) bool { return a.asks })
 	}
-	a, p := pick(h, choices...), pick(h, h.pools...)
-	if i := slices.IndexFunc(choices, isFocus); i >= 0 && h.chance(0.5) {
-		a = choices[i]
-	}
+	a, p := h.draw(all), pick(h, h.pools...)
 	if h.pause != nil && h.pause.Begun() && h.chance(0.4) {
 		h.wakeLeader()
 	}
@@ -131,6 +125,18 @@ func (h *history) act(harmless bool) {
 	}
 	h.note("%s: %s", p.name, a.name)
 	a.do(h, p)
+}
+
+// draw goes by weight, but for the action in focus.
+func (h *history) draw(all []action) action {
+	if i := slices.IndexFunc(all, isFocus); i >= 0 && h.chance(0.5) {
+		return all[i]
+	}
+	var choices []action
+	for _, a := range all {
+		choices = append(choices, slices.Repeat([]action{a}, a.weight)...)
+	}
+	return pick(h, choices...)
 }
 
 func toggle(since *time.Time) {
@@ -163,7 +169,12 @@ func edit(change func(*history, *nodes)) func(*history, *poolModel) {
 
 func tweak(change func(*history, *poolModel)) func(*history, *poolModel) {
 	return func(h *history, p *poolModel) {
+		was := *p
 		change(h, p)
+		// Fewer nodes, or other labels, are something new to try for a group that EKS could not create.
+		if (p.min < was.min || p.max < was.max || p.label != was.label) && slices.ContainsFunc(groupsOf(h.AWS.Snapshot(), p), func(g awssim.Group) bool { return !serving(g) }) {
+			p.asked++
+		}
 		h.apply(p)
 	}
 }

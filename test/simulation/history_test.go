@@ -41,6 +41,8 @@ type history struct {
 	// read has the descriptions of the versions that have been searched for a Secret.
 	read      map[string]bool
 	awsWrites int
+	// rollsBegun is counted only in a history with stages.
+	rollsBegun int
 	// deafFrom is when a package was first lost since the last rest, so that edits may go
 	// unheard. deafUntil is when the control plane was whole again, or zero if it is not.
 	deafFrom, deafUntil time.Time
@@ -70,10 +72,13 @@ func play(seed uint64, verbose bool) *history {
 	}})
 	h.AWS.AddBucket(awssim.Bucket{Name: awssim.DefaultBucket, Versioning: pick(h, "", s3types.BucketVersioningStatusEnabled)})
 	h.AWS.SetParameter(imageParameter, awssim.GoldenImage)
+	if h.class = (classModel{maxConcurrent: pick[int32](h, 1, 2)}); hasStages(seed) {
+		h.playStages()
+		return h
+	}
 	h.watch()
 	defer h.wakeLeader()
 
-	h.class = classModel{maxConcurrent: pick[int32](h, 1, 2)}
 	if hasCluster(seed) {
 		h.attachCluster()
 	}

@@ -34,6 +34,7 @@ type classModel struct {
 	oneSubnet     bool
 	maxConcurrent int32
 	access        *api.ClusterAccess
+	stages        *stagesModel
 	// strictAt is when the policy came to refuse every pool, and pausedAt when the
 	// class paused them. Each is zero while it is not so.
 	strictAt, pausedAt time.Time
@@ -53,6 +54,9 @@ func (c classModel) manifest() *api.NodePoolClass {
 		Policy:  api.Policy{Allow: []api.Capability{api.AllowFiles, api.AllowUserData}},
 		Rollout: api.ClassRollout{MaxConcurrent: c.maxConcurrent},
 	}}
+	if c.stages != nil {
+		c.stages.addTo(&class.Spec.Rollout)
+	}
 	if c.oneSubnet {
 		class.Spec.SubnetIDs = class.Spec.SubnetIDs[:1]
 	}
@@ -81,6 +85,7 @@ type poolModel struct {
 	nodes
 
 	name    string
+	tier    string
 	exists  bool
 	earlier []nodes
 
@@ -99,6 +104,8 @@ type poolModel struct {
 
 	// pausedAt and windowedAt are zero while there is no pause, or no window.
 	pausedAt, windowedAt time.Time
+	// toggledAt is when a pool in a stage was last paused or resumed.
+	toggledAt time.Time
 	// invalidAt is zero unless the pool names a Secret that does not exist.
 	invalidAt time.Time
 	// createdAt is when the pool was last created, and scaledAt when its size was last
@@ -143,7 +150,7 @@ func (h *history) newPool(name string) *poolModel {
 }
 
 func (p *poolModel) manifest() *api.NodePool {
-	pool := &api.NodePool{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: p.name}}
+	pool := &api.NodePool{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: p.name, Labels: map[string]string{"tier": p.tier}}}
 	spec := &pool.Spec
 	spec.InstanceTypes, spec.Size = slices.Clone(p.types), api.Size{Min: &p.min, Max: p.max}
 	spec.Image.Name, spec.RevisionHistoryLimit = p.image, &p.history

@@ -30,8 +30,8 @@ func fromEnv(t *testing.T, name string, fallback uint64) uint64 {
 
 func TestPromisesHoldThroughRandomHistories(t *testing.T) {
 	first, count := fromEnv(t, "FIRST_SEED", 1), fromEnv(t, "HISTORIES", defaultHistories)
-	if focus != "" && !slices.ContainsFunc(slices.Concat(actions, clusterActions), isFocus) {
-		t.Fatalf("FOCUS must be the name of an action in actions_test.go or cluster_test.go, and %q is not", focus)
+	if focus != "" && !slices.ContainsFunc(slices.Concat(actions, clusterActions, stageActions), isFocus) {
+		t.Fatalf("FOCUS must be the name of an action in actions_test.go, cluster_test.go or stages_test.go, and %q is not", focus)
 	}
 	defer debug.SetGCPercent(debug.SetGCPercent(1600))
 
