@@ -117,7 +117,7 @@ var mutants = []mutant{
 	{"paused-drain", "a pause stops evictions", "pause in mid-drain", []edit{
 		{replace, `d.verifyAndDrain(covered && !braked)`, `d.verifyAndDrain(covered)`},
 	}},
-	{"uncordon", "our cordons are undone", unhealthy, []edit{
+	{"uncordon", "our cordons are undone", "force a deletion, or call it off", []edit{
 		{marks, `n.Spec.Unschedulable = false`, ``},
 	}},
 	{"own-marks", "only our own marks are undone", "mark a Node by hand", []edit{

@@ -41,8 +41,8 @@ type history struct {
 	// read has the descriptions of the versions that have been searched for a Secret.
 	read      map[string]bool
 	awsWrites int
-	// rollsBegun is counted only in a history with stages.
-	rollsBegun int
+	// begun has the IDs of the rolls of a history with stages.
+	begun []string
 	// deafFrom is when a package was first lost since the last rest, so that edits may go
 	// unheard. deafUntil is when the control plane was whole again, or zero if it is not.
 	deafFrom, deafUntil time.Time

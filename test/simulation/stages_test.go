@@ -48,6 +48,11 @@ var stageActions = []action{
 			Code:  "NodeCreationFailure", Always: h.chance(0.5),
 		}))
 		h.ship(next)
+		if h.chance(0.5) {
+			h.Until(30*time.Minute, func() bool {
+				return world.Condition(h.Pool(namespace, p.name), api.TypeDegraded).Reason == api.ReasonRolloutFailed
+			})
+		}
 	}},
 	{"revert the class", 3, true, func(h *history, _ *poolModel) { h.ship(max(0, h.class.file-1)) }},
 	{"retry in a stage", 4, true, func(h *history, _ *poolModel) {
@@ -129,8 +134,8 @@ func hasFile(v awssim.Version, file int) bool {
 }
 
 func (h *history) untilNextRoll() {
-	before := h.rollsBegun
-	h.Until(25*time.Minute, func() bool { return h.rollsBegun > before })
+	before := len(h.begun)
+	h.Until(25*time.Minute, func() bool { return len(h.begun) > before })
 }
 
 // awaitStages waits until the class says that all of its pools are settled, which must then be so.
@@ -158,15 +163,15 @@ func (h *history) checkStages(group string) {
 	s, m := h.AWS.Snapshot(), h.class.stages
 	g := s.Group(group)
 	past := rolls(g)
-	if len(past) == 0 || time.Since(past[len(past)-1].Created) > 0 {
-		return // It was refused.
+	if len(past) == 0 || slices.Contains(h.begun, past[len(past)-1].ID) {
+		return // It was refused, or is a repeat.
 	}
 	p, to := h.owner(g), past[len(past)-1].Template
 	file := m.files
 	for file > 0 && !hasFile(to, file) {
 		file--
 	}
-	h.rollsBegun++
+	h.begun = append(h.begun, past[len(past)-1].ID)
 	h.note("    %s rolls to file %d", p.name, file)
 	if !m.brakedAt.IsZero() && time.Since(m.brakedAt) > propagation {
 		h.violate("promise 10: a roll of %s began while its class was paused", p.name)
