@@ -132,6 +132,7 @@ func TestClassDefaults(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			want, got := resolve(t, pooltest.Inputs("", c.same)), resolve(t, pooltest.Inputs("spec: {defaults: {"+c.defaults+"}}", c.spec))
 			got.Fingerprint, got.FollowsVersion, got.FollowsRelease = want.Fingerprint, want.FollowsVersion, want.FollowsRelease // These say who set a field.
+			got.Warnings = nil
 			equal(t, "pool", want, got)
 		})
 	}

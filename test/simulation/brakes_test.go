@@ -155,8 +155,8 @@ func (h *history) checkBrakes() {
 
 	s = h.AWS.Snapshot()
 	for _, p := range h.pools {
-		if !p.exists || !slices.ContainsFunc(h.Composed(namespace, p.name), isLiveTemplate) {
-			continue // It is invalid on a control plane that has never composed it.
+		if !p.exists || !slices.ContainsFunc(h.Composed(namespace, p.name), isLiveTemplate) || h.change(p) == "" {
+			continue // It has lost its resources, and cannot be composed again while it is invalid.
 		}
 		degraded := world.Condition(h.Pool(namespace, p.name), api.TypeDegraded)
 		if u := launchesFailed(s, p); u != nil && time.Since(u.Ended) > propagation && degraded.Status != corev1.ConditionTrue {

@@ -114,7 +114,8 @@ func (h *history) mend() {
 
 func (h *history) fix(p *poolModel) {
 	h.clearWay()
-	if world.Condition(h.Pool(namespace, p.name), api.TypeProgressing).Reason == api.ReasonWaitingForApproval {
+	progress := world.Condition(h.Pool(namespace, p.name), api.TypeProgressing).Reason
+	if progress == api.ReasonWaitingForApproval {
 		h.note("%s: approved", p.name)
 		h.approve(p)
 	}
@@ -128,6 +129,9 @@ func (h *history) fix(p *poolModel) {
 		h.note("%s: override, for %s", p.name, degraded.Message)
 		h.force(p)
 	case api.ReasonObjectMissing:
+		if progress == api.ReasonSoaking || progress == api.ReasonWaitingForApproval {
+			return // The group that lacks it is about to go.
+		}
 		// Bytes are lost for good only if their Secret is gone and they cannot be
 		// rendered again: an earlier release made them, or the spec has moved on.
 		if h.upgraded || (h.adopting && !strings.Contains(degraded.Message, h.Pool(namespace, p.name).Status.TargetRevision)) {

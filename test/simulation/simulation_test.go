@@ -53,6 +53,7 @@ func TestPromisesHoldThroughRandomHistories(t *testing.T) {
 					if h.violation != "" {
 						violations.Add(1)
 						t.Errorf("seed %d: %s", seed, h.violation)
+						fmt.Fprintf(os.Stderr, "a violation in history %d\n", seed) // A soak's errors show only at its end.
 					}
 				}
 			})
