@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -159,13 +160,18 @@ func (h *history) unblock() {
 	h.drains.blockers = nil
 }
 
-// clearWay does what a blocked drain asks of a team. Pods that have nowhere to go lose their budgets.
+// clearWay does what a blocked drain asks of a team, and replaces dead nodes. Pods that have nowhere to go lose their budgets.
 func (h *history) clearWay() {
 	if h.Cluster == nil {
 		return
 	}
 	h.Cluster.SetAccess(workloadsim.Reachable)
 	h.unblock()
+	for _, n := range h.Cluster.Nodes() {
+		if n.Dead {
+			_, _ = h.AWS.Console(&autoscaling.TerminateInstanceInAutoScalingGroupInput{InstanceId: &n.Machine.ID, ShouldDecrementDesiredCapacity: new(false)})
+		}
+	}
 	for _, p := range h.pools {
 		h.Cluster.RemoveBudget(p.name + "-shop")
 	}

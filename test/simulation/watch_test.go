@@ -70,7 +70,7 @@ func (h *history) watch() {
 			}
 		case *ec2.DeleteLaunchTemplateInput:
 			for _, p := range h.pools {
-				if name := identityOf(p.name).Template(); !p.leaving && before.Template(name) != nil && after.Template(name) == nil {
+				if name := identityOf(p.name).Template(); !p.leaving && len(groupsOf(before, p)) > 0 && before.Template(name) != nil && after.Template(name) == nil {
 					h.violate("promise 9: %s was deleted, and its pool was not", name)
 				}
 			}

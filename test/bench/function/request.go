@@ -46,6 +46,7 @@ func poolOf(size int) *api.NodePool {
 // class returns a class whose status lists EKS's images, as the provider's does.
 func class() *api.NodePoolClass {
 	c := pooltest.Class("spec: {images: null, optionalSecurityGroups: null}, status: {observedGeneration: 1, images: null}")
+	c.Generation = 1
 	c.Status.SetConditions(xpv2.Available())
 	for _, image := range ami.Images {
 		if image.ReleaseParameter != "" && image.ExistsFor(c.Status.Cluster.Version) {
