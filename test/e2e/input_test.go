@@ -174,7 +174,8 @@ spec:
 	tm.health(tm.awaitClassDegraded(api.ReasonLookupFailed, "AssumeRole"), argocd.Degraded)
 
 	configure("right")
-	tm.health(tm.class(ref), argocd.Healthy)
+	tm.class(ref)
+	tm.health(tm.awaitClassSettled(), argocd.Healthy)
 	tm.settle(script("a"))
 	writes := 0
 	for _, call := range tm.aws.Calls() {
@@ -193,4 +194,19 @@ spec:
 	if writes < 3 {
 		tm.Errorf("the role made %d writes, want at least an object, a template and a group", writes)
 	}
+}
+
+// awaitClassSettled returns the class once its edit has reached all of its pools.
+func (tm *team) awaitClassSettled() (class *api.NodePoolClass) {
+	tm.Helper()
+	tm.eventually(func(ctx context.Context) (err error) {
+		if class, err = tm.stage.AwaitClass(ctx, tm.name); err != nil {
+			return err
+		}
+		if c := class.Status.GetCondition(api.TypeProgressing); c.Reason != api.ReasonSettled || c.ObservedGeneration != class.Generation {
+			return fmt.Errorf("want the class to be settled, got %+v", c)
+		}
+		return nil
+	})
+	return class
 }

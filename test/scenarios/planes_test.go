@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -172,5 +173,17 @@ func TestALeaderThatWakesPastItsLeaseDoesNotShrinkAGroup(t *testing.T) {
 		pause.Wake()
 		p.settle()
 		s.want("nodes", 5, len(p.instances()))
+	})
+}
+
+func TestANewControlPlaneNamesNoObjectWhileTheLastMayStillPruneIt(t *testing.T) {
+	play(t, func(s *scene) {
+		p := s.running(inS3)
+		s.Rebuild()
+		p.edit(file(1))
+		s.await("the takeover", func() bool { return slices.Contains(s.writes(), takeover) })
+		s.Run(50 * time.Second)
+		s.want("the versions", []int64{1}, p.versions())
+		p.settle()
 	})
 }

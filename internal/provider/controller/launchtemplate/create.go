@@ -26,6 +26,11 @@ func (p *planner) addVersion(ctx context.Context, found *aws.Template) (reconcil
 		return reconcile.Plan{}, nil
 	}
 
+	if desired.Payload != nil && p.justTookOver() {
+		p.Ready(false, xpv2.ReasonCreating, "waiting for an earlier control plane to stand down")
+		return reconcile.Plan{}, nil
+	}
+
 	stored, err := p.stored(ctx, p.Client)
 	if stored {
 		stored, err = p.stored(ctx, p.Live)

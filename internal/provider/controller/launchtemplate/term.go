@@ -69,6 +69,14 @@ func takeover(t *mr.LaunchTemplate, hasGroups, managed bool, settle time.Duratio
 	}
 }
 
+// justTookOver reports whether the control plane that had the pool may not know yet. It
+// could then still prune an object that a new version would name.
+func (p *planner) justTookOver() bool {
+	start, wait := naming.TermStart(naming.TermOf(p.template)), 2*p.Settle
+	foundGroups := start.Sub(p.template.CreationTimestamp.Time) >= wait
+	return foundGroups && time.Since(start).Abs() < wait
+}
+
 // yieldTo ends our term for good if another is newer, and reports whether it has ended.
 func (p *planner) yieldTo(manager string) bool {
 	if term := naming.TermOf(p.template); term != "" && manager > term {
