@@ -155,7 +155,7 @@ func (h *history) checkBrakes() {
 
 	s = h.AWS.Snapshot()
 	for _, p := range h.pools {
-		if !p.exists || !slices.ContainsFunc(h.Composed(namespace, p.name), isLiveTemplate) || h.change(p) == "" {
+		if composed := h.Composed(namespace, p.name); !p.exists || !slices.ContainsFunc(composed, isLiveTemplate) || !slices.ContainsFunc(composed, isLiveGroup) {
 			continue // It has lost its resources, and cannot be composed again while it is invalid.
 		}
 		degraded := world.Condition(h.Pool(namespace, p.name), api.TypeDegraded)

@@ -43,6 +43,11 @@ func (h *history) stoodDown(p *poolModel) bool {
 	return world.Condition(h.old.Pool(namespace, p.name), api.TypeDegraded).Reason == api.ReasonSuperseded
 }
 
+func isLiveGroup(o client.Object) bool {
+	g, ok := o.(*mr.NodeGroup)
+	return ok && g.DeletionTimestamp == nil && g.Spec.ForProvider.Target != nil
+}
+
 func isLiveTemplate(o client.Object) bool {
 	_, ok := o.(*mr.LaunchTemplate)
 	return ok && o.GetDeletionTimestamp() == nil
