@@ -54,7 +54,8 @@ func (g *Group) rollFailed() bool { return g.LastRoll != nil && g.LastRoll.Failu
 // with cluster access until that roll's Nodes are healthy.
 func (d *decision) noteLastGood() {
 	d.next.LastGood = d.knownGood()
-	unjudged := d.unverified() || (d.Cluster != nil && d.target == nil)
+	// An outgoing group is not judged, so a roll of ours stays unproven until the pool comes back to it.
+	unjudged := d.unverified() || d.failedGate() || (d.Cluster != nil && d.target == nil && d.was.Attempts.Change != "")
 	if d.next.LastGood.Revision == "" || (!d.Group.Updating && !d.Group.rollFailed() && !unjudged) {
 		d.next.LastGood = d.Group.Reports
 	}
