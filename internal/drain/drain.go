@@ -178,9 +178,16 @@ func (v *View) emptying(o Order, now time.Time) emptying {
 			e.queued = append(e.queued, n)
 		}
 	}
-	// A long job holds up only the last batch.
+	// A long job holds up only the last batch. A Node that is not Ready goes first: its
+	// pods use up their budgets, so no other Node could be drained until they are replaced.
+	serving := func(n occupied) int {
+		if n.Node != nil && ready(n.Node) {
+			return 1
+		}
+		return 0
+	}
 	slices.SortStableFunc(e.queued, func(a, b occupied) int {
-		return cmp.Or(cmp.Compare(pinned(a.pods), pinned(b.pods)), cmp.Compare(a.Node.Name, b.Node.Name))
+		return cmp.Or(cmp.Compare(pinned(a.pods), pinned(b.pods)), cmp.Compare(serving(a), serving(b)), cmp.Compare(a.Node.Name, b.Node.Name))
 	})
 
 	var last []moved

@@ -187,3 +187,16 @@ func TestTheSurplusKeepsZonesEvenAndSparesBusyNodes(t *testing.T) {
 		t.Errorf("chose %v, and not the Node that was chosen before", Instances(leave))
 	}
 }
+
+func TestADeadNodeIsDrainedFirst(t *testing.T) {
+	members := []Member{member("a", pod("serving")), member("b", pod("lost"))}
+	members[1].Node.Status.Conditions[0].Status = corev1.ConditionUnknown
+	var evicted []string
+	for range 2 {
+		step, _ := (&View{}).Plan(Order{Leave: members, Batch: 1}, noon)
+		evicted = append(evicted, carryOut(step, members)...)
+	}
+	if !slices.Equal(evicted, []string{"lost"}) {
+		t.Errorf("the first batch evicted %v, want the pod that no longer serves", evicted)
+	}
+}

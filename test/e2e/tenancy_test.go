@@ -16,6 +16,7 @@ import (
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+	staging "github.com/crossplane-contrib/nodepool/internal/fleet"
 	"github.com/crossplane-contrib/nodepool/test/artifacts/argocd"
 	"github.com/crossplane-contrib/nodepool/test/harness/stage"
 )
@@ -167,7 +168,10 @@ func (tm *team) composedAreUntracked() {
 		tm.Errorf("got %d composed resources, want %d: the claim's pool, and four for each pool", len(composed), want)
 	}
 	for _, o := range composed {
-		marks, err := json.Marshal([]any{o.GetLabels(), o.GetAnnotations()})
+		// Argo CD does not look into the annotation in which a pool keeps its claim's labels.
+		annotations := o.GetAnnotations()
+		delete(annotations, staging.AnnotationClaimLabels)
+		marks, err := json.Marshal([]any{o.GetLabels(), annotations})
 		tm.must(err)
 		if strings.Contains(string(marks), "argo") {
 			tm.Errorf("%s has Argo CD's marks: %s", o.GetName(), marks)

@@ -36,7 +36,11 @@ func (s *scene) gauges(prefix string) map[string]float64 {
 func TestMetricsFollowThePoolsAndGoWithThem(t *testing.T) {
 	play(t, func(s *scene) {
 		pools := s.fleet([]string{"paused", "waiting", "failed", "stuck"}, inS3)
-		s.want("settled", map[string]float64{"nodepool_objects_kept": 4}, s.gauges("nodepool_"))
+		s.want("settled", map[string]float64{
+			"nodepool_objects_kept":                             4,
+			"nodepool_class_pools default settled":              4,
+			"nodepool_class_nodes default 1.33 1.33.5-20261201": 4,
+		}, s.gauges("nodepool_"))
 
 		s.fail(awssim.VersionUpdate, "")
 		fix := s.fail(awssim.Deletion, "")
@@ -49,6 +53,9 @@ func TestMetricsFollowThePoolsAndGoWithThem(t *testing.T) {
 		s.await("another deletion to fail", func() bool { return s.gauges("nodepool_")["nodepool_pool_trouble stuck team-a DeletionFailed"] == 1 })
 		s.want("in trouble", map[string]float64{
 			"nodepool_objects_kept":                              7,
+			"nodepool_class_pools default failed":                1,
+			"nodepool_class_pools default waiting":               2,
+			"nodepool_class_nodes default 1.33 1.33.5-20261201":  3,
 			"nodepool_pools_waiting Paused":                      1,
 			"nodepool_pools_waiting WaitingForWindow":            1,
 			"nodepool_pool_trouble failed team-a RolloutFailed":  1,
