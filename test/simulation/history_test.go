@@ -205,7 +205,7 @@ func (h *history) story() string { return "\n" + strings.Join(h.steps, "\n") }
 func (h *history) describe(p *poolModel) string {
 	pool := h.Pool(namespace, p.name)
 	text := fmt.Sprintf("pool %s:", p.name)
-	for _, c := range []xpv2.ConditionType{xpv2.TypeSynced, api.TypeProgressing, api.TypeDegraded} {
+	for _, c := range []xpv2.ConditionType{xpv2.TypeSynced, api.TypeValid, api.TypeProgressing, api.TypeDegraded} {
 		if pool != nil {
 			found := world.Condition(pool, c)
 			text += fmt.Sprintf(" %s=%s %q", c, found.Reason, found.Message)
