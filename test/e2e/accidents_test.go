@@ -32,6 +32,10 @@ var (
 	crdKind              = schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"}
 )
 
+var poolKinds = []schema.GroupVersionKind{
+	api.GroupVersion.WithKind(api.NodePoolClaimKind), api.GroupVersion.WithKind(api.XNodePoolKind), api.GroupVersion.WithKind(api.NodePoolKind),
+}
+
 // A part is something of the installation.
 type part struct {
 	kind schema.GroupVersionKind
@@ -132,7 +136,7 @@ func (a accident) happen(st *site) {
 func (st *site) repair(providerBack func()) {
 	st.Helper()
 	st.unstick(xrdKind, providerRevisionKind, providerKind)
-	st.unstick(api.GroupVersion.WithKind(api.NodePoolClaimKind), api.GroupVersion.WithKind(api.XNodePoolKind), api.GroupVersion.WithKind(api.NodePoolKind))
+	st.unstick(poolKinds...)
 	st.must(st.applyPackages(st.Context()))
 	st.must(st.stage.RestartCrossplane(st.Context()))
 	st.awaitStill("applying the packages")
@@ -141,7 +145,7 @@ func (st *site) repair(providerBack func()) {
 	providerBack()
 	st.awaitIntact(func(ctx context.Context) error {
 		if err := st.stage.Healthy(ctx); err != nil {
-			return errors.Join(err, st.applyPackages(ctx))
+			return errors.Join(err, st.unstickLate(ctx), st.applyPackages(ctx))
 		}
 		return nil
 	})
@@ -162,18 +166,41 @@ func (st *site) unstick(kinds ...schema.GroupVersionKind) {
 	st.Helper()
 	var stuck []string
 	for _, kind := range kinds {
-		objects, err := st.list(st.Context(), kind)
+		names, err := st.dropFinalizers(st.Context(), kind)
 		st.must(err)
-		for _, o := range objects {
-			if o.DeletionTimestamp != nil {
-				stuck = append(stuck, kind.Kind+" "+o.Name)
-				st.must(client.IgnoreNotFound(st.stage.Client.Patch(st.Context(), &o, client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"finalizers": null}}`)))))
-			}
-		}
+		stuck = append(stuck, names...)
 	}
 	if len(stuck) > 0 {
 		st.awaitStill("removing the finalizers of " + strings.Join(stuck, ", "))
 	}
+}
+
+// unstickLate frees each kind of pool that is terminating. The deletion of its
+// objects can begin after the rest of a repair.
+func (st *site) unstickLate(ctx context.Context) error {
+	var errs error
+	for _, kind := range poolKinds {
+		crd := part{crdKind, strings.ToLower(kind.Kind) + "s." + kind.Group}.object()
+		err := st.stage.Client.Get(ctx, client.ObjectKeyFromObject(crd), crd)
+		if err == nil && crd.GetDeletionTimestamp() != nil {
+			_, err = st.dropFinalizers(ctx, kind)
+		}
+		errs = errors.Join(errs, client.IgnoreNotFound(err))
+	}
+	return errs
+}
+
+// dropFinalizers returns the names of the objects that were being deleted.
+func (st *site) dropFinalizers(ctx context.Context, kind schema.GroupVersionKind) ([]string, error) {
+	var names []string
+	objects, errs := st.list(ctx, kind)
+	for _, o := range objects {
+		if o.DeletionTimestamp != nil {
+			names = append(names, kind.Kind+" "+o.Name)
+			errs = errors.Join(errs, client.IgnoreNotFound(st.stage.Client.Patch(ctx, &o, client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"finalizers": null}}`)))))
+		}
+	}
+	return names, errs
 }
 
 // runAccidents gives each accident a site of its own, in turn.

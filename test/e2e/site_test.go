@@ -120,9 +120,10 @@ func (st *site) awaitIntact(check func(context.Context) error) {
 // that deleting them still deletes their nodes.
 func (st *site) recovers() {
 	st.Helper()
-	st.awaitIntact(st.sync)
+	restore := func(ctx context.Context) error { return errors.Join(st.unstickLate(ctx), st.sync(ctx)) }
+	st.awaitIntact(restore)
 	st.awaitStill("applying the manifests")
-	st.awaitIntact(st.sync)
+	st.awaitIntact(restore)
 	st.noWriteSince(st.firstCall, tagGroup)
 
 	for _, o := range st.manifests {
