@@ -229,8 +229,10 @@ func (h *history) prepareRemoval(p *poolModel) {
 	if !p.exists || (!takeover && !p.orphaned) {
 		return
 	}
-	if p.orphan = false; takeover {
+	if p.orphan = false; takeover || h.endOutage != nil {
 		h.mend()
+	}
+	if takeover {
 		h.clearWay()
 	}
 	h.apply(p)

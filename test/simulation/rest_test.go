@@ -119,6 +119,11 @@ func (h *history) fix(p *poolModel) {
 		h.note("%s: approved", p.name)
 		h.approve(p)
 	}
+	if valid := world.Condition(h.Pool(namespace, p.name), api.TypeValid); p.care != nil && strings.Contains(valid.Message, "use strategy Default") {
+		h.note("%s: strategy Default, for %s", p.name, valid.Message)
+		p.care.strategy = ""
+		h.ask(p)
+	}
 	switch degraded := world.Condition(h.Pool(namespace, p.name), api.TypeDegraded); degraded.Reason {
 	case api.ReasonDrainBlocked:
 		h.makeRoom()
