@@ -56,6 +56,18 @@ func Manages(t *mr.LaunchTemplate) bool {
 	return TermOf(t) != "" && t.Status.SupersededBy == ""
 }
 
+// TookOver reports whether a LaunchTemplate had lived for twice settle when it got its
+// term. Only one that found no groups gets a term sooner.
+func TookOver(t *mr.LaunchTemplate, settle time.Duration) bool {
+	return TermStart(TermOf(t)).Sub(t.CreationTimestamp.Time) >= 2*settle
+}
+
+// Premature reports whether a LaunchTemplate got its term only because a group, which
+// has an earlier one, was too new to show. Such a term gives no right to that group.
+func Premature(t *mr.LaunchTemplate, manager string, settle time.Duration) bool {
+	return manager != "" && manager < TermOf(t) && !TookOver(t, settle)
+}
+
 // Manager returns the term in a node group's tags, or nothing.
 func Manager(tags map[string]string) string {
 	if TermStart(tags[TagManager]).IsZero() {

@@ -11,6 +11,7 @@ import (
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
 	"github.com/crossplane-contrib/nodepool/test/harness/world"
 )
 
@@ -99,6 +100,21 @@ func TestRestoringADumpWithStaleOwnersCostsNoNode(t *testing.T) {
 			s.Run(max(how.PoolsAfter, how.CollectorAfter))
 		})
 	})
+}
+
+func TestARestoredCopyDoesNotDeleteAGroupThatWasTooNewToShow(t *testing.T) {
+	for age := range 8 { // Each read draws how far it trails.
+		play(t, func(s *scene) {
+			s.AWS.Configure(func(o *awssim.Options) { o.Durations.Lag = 29 * time.Second })
+			p := s.create("web")
+			s.await("the group", func() bool { return count[creation](s) > 0 })
+			s.Run(time.Duration(age) * time.Second)
+			s.Restore(world.Restore{PoolsAfter: 10 * time.Second, CollectorAfter: 30 * time.Second})
+			s.Run(30 * time.Second)
+			p.settle()
+			s.want("deletions", 0, count[deletion](s))
+		})
+	}
 }
 
 func TestResourcesThatAreDeletedByHandComeBackWithNoNodeTouched(t *testing.T) {

@@ -14,25 +14,22 @@ import (
 )
 
 // keepTerm takes the pool over once it may, and ends our term once a NodeGroup has
-// seen a newer one.
+// seen a newer one. A premature term is given back.
 func (p *planner) keepTerm(ctx context.Context) error {
-	status := &p.template.Status
-	if naming.TermOf(p.template) != "" {
-		groups, _, err := p.siblings(ctx, p.Client)
-		for i := range groups {
-			if p.SameOwner(&groups[i]) {
-				p.yieldTo(groups[i].Status.AtProvider.Manager)
-			}
+	status, hasTerm := &p.template.Status, naming.TermOf(p.template) != ""
+	if hasTerm {
+		seen, err := p.seenManager(ctx)
+		if err != nil || p.yieldTo(seen) || !naming.Premature(p.template, seen, p.Settle) {
+			return err
 		}
-		return err
 	}
 
 	groups, err := p.Read.Groups(ctx)
-	if err != nil {
+	manager := inventory.Manager(groups)
+	if err != nil || (hasTerm && !naming.Premature(p.template, manager, p.Settle)) {
 		return err
 	}
 	status.Term, status.SupersededBy = "", "" // A copy from a backup has those of its original.
-	manager := inventory.Manager(groups)
 	switch at, ever := takeover(p.template, len(groups) > 0, manager != "", p.Settle, p.Memory.Started()); {
 	case !ever:
 		p.cannotTakeOver = true
@@ -45,6 +42,17 @@ func (p *planner) keepTerm(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// seenManager returns the newest term that the pool's NodeGroups have seen.
+func (p *planner) seenManager(ctx context.Context) (newest string, err error) {
+	groups, _, err := p.siblings(ctx, p.Client)
+	for i := range groups {
+		if p.SameOwner(&groups[i]) {
+			newest = max(newest, groups[i].Status.AtProvider.Manager)
+		}
+	}
+	return newest, err
 }
 
 // takeover returns when a template may take its pool over, as things stand.
@@ -72,9 +80,8 @@ func takeover(t *mr.LaunchTemplate, hasGroups, managed bool, settle time.Duratio
 // justTookOver reports whether the control plane that had the pool may not know yet. It
 // could then still prune an object that a new version would name.
 func (p *planner) justTookOver() bool {
-	start, wait := naming.TermStart(naming.TermOf(p.template)), 2*p.Settle
-	foundGroups := start.Sub(p.template.CreationTimestamp.Time) >= wait
-	return foundGroups && time.Since(start).Abs() < wait
+	start := naming.TermStart(naming.TermOf(p.template))
+	return naming.TookOver(p.template, p.Settle) && time.Since(start).Abs() < 2*p.Settle
 }
 
 // yieldTo ends our term for good if another is newer, and reports whether it has ended.

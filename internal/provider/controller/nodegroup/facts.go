@@ -39,7 +39,7 @@ func (p *planner) gather(ctx context.Context) error {
 	}
 
 	t := p.Template
-	p.facts.Managed = t != nil && naming.Manages(t) && p.supersededBy() == ""
+	p.facts.Managed = t != nil && naming.Manages(t) && p.supersededBy() == "" && !p.premature()
 	if p.target != nil && !hasVersion(t, p.target.Revision) {
 		p.facts.Missing = missingVersion
 	}
@@ -65,6 +65,11 @@ func (p *planner) supersededBy() string {
 		return p.manager()
 	}
 	return ""
+}
+
+// premature reports whether the template has a term that it is about to give back.
+func (p *planner) premature() bool {
+	return p.Template != nil && naming.Premature(p.Template, p.manager(), p.Settle)
 }
 
 func (p *planner) peer(g *inventory.Group) rollout.Peer {

@@ -41,7 +41,7 @@ func (p *planner) remove(ctx context.Context) (reconcile.Plan, error) {
 	}
 
 	p.Busy()
-	if deleted, err := p.PoolDeleted(ctx); !deleted {
+	if deleted, err := p.PoolDeleted(ctx); !deleted || p.premature() {
 		return reconcile.Plan{}, err
 	}
 	p.facts.Forced = asked == mr.DeletionForce
