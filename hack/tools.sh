@@ -11,6 +11,7 @@ set -euo pipefail
 KUBERNETES_VERSION=1.34.3
 KUBERNETES_MIRROR=${KUBERNETES_MIRROR:-https://dl.k8s.io/release}
 PYTHON_TOOLS=(moto=5.1.22 flask=3.1 flask-cors=6.0 cfn-lint=1.47)
+TOFU=(opentofu=1.11.5 terraform-provider-aws=6.46.0)
 
 cd "$(dirname "$0")/.."
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/nodepool
@@ -159,6 +160,13 @@ install_tool() {
   aws) conda_tool aws awscli=2.36 ;;
   argocd) conda_tool argocd argocd-cli=3.4.3 ;;
   redis-server) conda_tool redis-server redis-server=8.8.0 ;;
+  kustomize) conda_tool kustomize kustomize=5 ;;
+  tofu)
+    # The tests install the AWS provider from this folder alone, never from a registry.
+    once opentofu "${TOFU[*]}" conda_create "${TOFU[@]}"
+    link tofu "$dir/bin/tofu"
+    link tofu-plugins "$dir/plugins"
+    ;;
   shellcheck) conda_tool shellcheck shellcheck=0.11 ;;
   pwsh) conda_tool pwsh powershell=7.6 ;;
   moto_server) conda_tool moto_server "${PYTHON_TOOLS[@]}" ;;
