@@ -13,7 +13,7 @@ spec:
         apiVersion: fn.nodepool.crossplane.io/v1alpha1
         kind: Input
         # Tells the function which fields of the status this package's XRD has.
-        statusLevel: 1
+        statusLevel: 2
       functionRef:
         # Crossplane names a dependency after its repository path, so the
         # package build sets this from REGISTRY.

@@ -1,6 +1,8 @@
 package v1alpha1
 
 import (
+	"slices"
+
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -70,12 +72,28 @@ type NodePoolClassSpec struct {
 	// +kubebuilder:validation:XValidation:rule="self.split(':')[4] == oldSelf.split(':')[4]",message="the role's account is the cluster's, and is immutable: create another class"
 	NodeRoleARN string `json:"nodeRoleArn"`
 
+	// OptionalNodeRoles are the roles that a pool may ask for by name, in place of
+	// nodeRoleArn. Every pool of the class may.
+	// +kubebuilder:validation:MaxItems=64
+	// +listType=map
+	// +listMapKey=name
+	// +optional
+	OptionalNodeRoles []NodeRole `json:"optionalNodeRoles,omitempty"`
+
 	// SubnetIDs are where nodes start.
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=32
 	// +kubebuilder:validation:items:Pattern=`^subnet-[0-9a-f]+$`
 	// +listType=atomic
 	SubnetIDs []string `json:"subnetIds"`
+
+	// OptionalSubnets are the sets of subnets that a pool may ask for by name, in
+	// place of subnetIds.
+	// +kubebuilder:validation:MaxItems=64
+	// +listType=map
+	// +listMapKey=name
+	// +optional
+	OptionalSubnets []SubnetSet `json:"optionalSubnets,omitempty"`
 
 	// SecurityGroupIDs are attached to every node.
 	// +kubebuilder:validation:MaxItems=15
@@ -134,6 +152,81 @@ type NodePoolClassSpec struct {
 	// Releases says which releases and AMIs pools may run.
 	// +optional
 	Releases Releases `json:"releases,omitzero"`
+
+	// Handovers move the pods of existing node groups to pools. They need clusterAccess.
+	// Removing one uncordons its group.
+	// +kubebuilder:validation:MaxItems=128
+	// +kubebuilder:validation:XValidation:rule="self.all(a, self.exists_one(b, b.to == a.to))",message="a pool takes over from one node group at a time"
+	// +listType=map
+	// +listMapKey=nodeGroup
+	// +optional
+	Handovers []Handover `json:"handovers,omitempty"`
+}
+
+// AllSubnetIDs returns every subnet that a pool of the class may use, each once.
+func (s *NodePoolClassSpec) AllSubnetIDs() []string {
+	ids := slices.Clone(s.SubnetIDs)
+	for _, set := range s.OptionalSubnets {
+		for _, id := range set.IDs {
+			if !slices.Contains(ids, id) {
+				ids = append(ids, id)
+			}
+		}
+	}
+	return ids
+}
+
+// HandoverTo returns the node group that a pool takes over from, if there is one.
+func (s *NodePoolClassSpec) HandoverTo(namespace, pool string) string {
+	for _, h := range s.Handovers {
+		if h.To == namespace+"/"+pool {
+			return h.NodeGroup
+		}
+	}
+	return ""
+}
+
+// A NodeRole is an IAM role that is offered to pools under a name.
+type NodeRole struct {
+	// Name is what a pool's nodeRole says.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=63
+	Name string `json:"name"`
+
+	// ARN is the role, in the account of nodeRoleArn. {namespace} stands for the
+	// pool's namespace.
+	// +kubebuilder:validation:MaxLength=1024
+	// +kubebuilder:validation:Pattern=`^arn:aws[a-z-]*:iam::[0-9]{12}:role/([\w+=,.@/-]|\{namespace\})+$`
+	ARN string `json:"arn"`
+}
+
+// A SubnetSet is some subnets that are offered to pools under a name.
+type SubnetSet struct {
+	// Name is what a pool's subnets says.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=63
+	Name string `json:"name"`
+
+	// IDs are the subnets, in the cluster's VPC.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=32
+	// +kubebuilder:validation:items:Pattern=`^subnet-[0-9a-f]+$`
+	// +listType=atomic
+	IDs []string `json:"ids"`
+}
+
+// A Handover names a node group, and the pool that takes its place. The group's Nodes
+// are drained. The group itself is never changed or deleted in AWS.
+type Handover struct {
+	// NodeGroup is the name of a managed node group of the class's cluster.
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[0-9A-Za-z][A-Za-z0-9_-]*$`
+	NodeGroup string `json:"nodeGroup"`
+
+	// To is a pool of this class, as NAMESPACE/NAME.
+	// +kubebuilder:validation:MaxLength=127
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([a-z0-9-]*[a-z0-9])?/[a-z0-9]([a-z0-9.-]*[a-z0-9])?$`
+	To string `json:"to"`
 }
 
 // ProviderConfigRef names a ClusterProviderConfig.

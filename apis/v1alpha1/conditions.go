@@ -81,6 +81,8 @@ const (
 	ReasonDeletionFailed    xpv2.ConditionReason = "DeletionFailed"
 	// ReasonDrainBlocked is a batch of Nodes that has not drained within the deadline.
 	ReasonDrainBlocked xpv2.ConditionReason = "DrainBlocked"
+	// ReasonHandoverBlocked is a handover that gets no further without a person.
+	ReasonHandoverBlocked xpv2.ConditionReason = "HandoverBlocked"
 	// ReasonClusterUnreachable is also a reason of a class's ClusterAccess and Degraded.
 	ReasonClusterUnreachable xpv2.ConditionReason = "ClusterUnreachable"
 	// ReasonSuperseded is a pool that another control plane has taken over.

@@ -102,7 +102,17 @@ type Settings struct {
 	// +optional
 	CapacityType CapacityType `json:"capacityType,omitempty"`
 
-	// Zones narrows the class's subnets to those in these availability zones.
+	// NodeRole names one of the class's optionalNodeRoles. The default is its nodeRoleArn.
+	// +kubebuilder:validation:MaxLength=63
+	// +optional
+	NodeRole string `json:"nodeRole,omitempty"`
+
+	// Subnets names one of the class's optionalSubnets. The default is its subnetIds.
+	// +kubebuilder:validation:MaxLength=63
+	// +optional
+	Subnets string `json:"subnets,omitempty"`
+
+	// Zones narrows the pool's subnets to those in these availability zones.
 	// +kubebuilder:validation:MaxItems=16
 	// +kubebuilder:validation:items:MaxLength=63
 	// +listType=atomic

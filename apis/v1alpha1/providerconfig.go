@@ -7,7 +7,7 @@ import (
 
 // A ClusterProviderConfig says how the provider reaches AWS.
 // +kubebuilder:object:root=true
-// +kubebuilder:resource:scope=Cluster,categories={crossplane,provider}
+// +kubebuilder:resource:scope=Cluster,categories=crossplane
 // +kubebuilder:printcolumn:name="SOURCE",type=string,JSONPath=".spec.credentials.source"
 // +kubebuilder:printcolumn:name="AGE",type=date,JSONPath=".metadata.creationTimestamp"
 type ClusterProviderConfig struct {

@@ -52,6 +52,43 @@ type NodePoolStatus struct {
 	// LaunchTemplate identifies the pool's template.
 	// +optional
 	LaunchTemplate *LaunchTemplateIdentifiers `json:"launchTemplate,omitempty"`
+
+	// Handover is set while the class's handovers name the pool.
+	// +optional
+	Handover *HandoverStatus `json:"handover,omitempty"`
+}
+
+// A HandoverPhase is how far a handover is.
+type HandoverPhase string
+
+// The phases of a handover.
+const (
+	// HandoverWaiting waits for the pool's Nodes, for a gate or a brake, or for the cluster.
+	HandoverWaiting HandoverPhase = "Waiting"
+	// HandoverBlocked gets no further without a person.
+	HandoverBlocked HandoverPhase = "Blocked"
+	// HandoverDraining is moving the old group's pods.
+	HandoverDraining HandoverPhase = "Draining"
+	// HandoverDrained is an old group that is safe to destroy.
+	HandoverDrained HandoverPhase = "Drained"
+	// HandoverDeleting is an old group that someone is destroying.
+	HandoverDeleting HandoverPhase = "Deleting"
+	// HandoverNotFound is an old group that has been destroyed, or never existed.
+	HandoverNotFound HandoverPhase = "NotFound"
+)
+
+// HandoverStatus says how far a pool has taken over from a node group.
+type HandoverStatus struct {
+	// NodeGroup is the old group's name in EKS.
+	NodeGroup string `json:"nodeGroup"`
+
+	// Phase is Waiting, Blocked, Draining, Drained, Deleting or NotFound. Only Drained
+	// says that the group is safe to destroy.
+	Phase HandoverPhase `json:"phase"`
+
+	// Message says more.
+	// +optional
+	Message string `json:"message,omitempty"`
 }
 
 // Current reports whether a pool's status describes its present spec.

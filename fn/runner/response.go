@@ -49,7 +49,11 @@ func setResources(rsp *fnv1.RunFunctionResponse, resources compose.Resources, se
 // forXRD leaves out what the installed XRD lacks, for which the API server would refuse the
 // whole status. The Configuration is updated after the function, and its input says what it has.
 func forXRD(status api.NodePoolStatus, req *fnv1.RunFunctionRequest) api.NodePoolStatus {
-	if level := field(req.GetInput(), "statusLevel").GetNumberValue(); level < 1 && status.PendingChange != nil {
+	level := field(req.GetInput(), "statusLevel").GetNumberValue()
+	if level < 2 {
+		status.Handover = nil
+	}
+	if level < 1 && status.PendingChange != nil {
 		status.PendingChange = status.PendingChange.DeepCopy()
 		status.PendingChange.OverridesBudgets = false
 	}

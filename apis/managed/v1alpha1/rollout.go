@@ -98,6 +98,39 @@ type RolloutState struct {
 	// Attempts are the tries at the change that was last started.
 	// +optional
 	Attempts Attempts `json:"attempts,omitzero"`
+
+	// Handover is how far it has taken over from a group that the class's handovers name.
+	// +optional
+	Handover HandoverState `json:"handover,omitzero"`
+}
+
+// HandoverState is how far a handover is. It runs beside the group's own rollout.
+type HandoverState struct {
+	api.HandoverStatus `json:",inline"`
+
+	// Reason is that of the pool's Progressing condition, while the handover has not ended.
+	// +optional
+	Reason xpv2.ConditionReason `json:"reason,omitempty"`
+
+	// Trouble is that of its Degraded condition, while the handover needs a person.
+	// +optional
+	Trouble xpv2.ConditionReason `json:"trouble,omitempty"`
+
+	// Begun is true once it has passed the gates, and the old group may be cordoned.
+	// +optional
+	Begun bool `json:"begun,omitempty"`
+
+	// Due is when the present step should have ended, or when the next maintenance window opens.
+	// +optional
+	Due metav1.Time `json:"due,omitzero"`
+
+	// Health is that of the pool's own Nodes.
+	// +optional
+	Health Health `json:"health,omitzero"`
+
+	// Drain is how far the old group's drain is.
+	// +optional
+	Drain DrainState `json:"drain,omitzero"`
 }
 
 // Health is what was last found of a group's Nodes.
