@@ -34,7 +34,7 @@ type commands struct {
 	Diff       diffCommand       `cmd:"" help:"Say what an edit does to running nodes."`
 	Get        getCommand        `cmd:"" help:"List pools, a line each, from a cluster."`
 	Status     statusCommand     `cmd:"" help:"Show pools' revisions and pending changes, from a cluster."`
-	Setup      setupCommand      `cmd:"" help:"Print CloudFormation for a class's bucket and IAM policies."`
+	Setup      setupCommand      `cmd:"" help:"Print CloudFormation for a class's bucket, IAM policies and roles."`
 	Completion completionCommand `cmd:"" help:"Print a shell's completion script."`
 	Version    versionCommand    `cmd:"" help:"Print the version."`
 

@@ -77,6 +77,9 @@ func TestExitStatus(t *testing.T) {
 		"": 2, "rendr": 2, "render": 2, "render web --nope": 2, "diff --from web": 2, "diff --from - --to -": 2,
 		"diff --from web --to web --fail-on none": 2, "userdata class.yaml web api": 2, "render class.yaml web --pool api": 2,
 		"status -A -n a": 2, "setup git.yaml -n a": 2, "completion tcsh": 2,
+
+		"setup git.yaml --create-roles": 0, "setup git.yaml --create-roles --hub-stack": 2, "setup git.yaml --create-roles --hub prod": 2,
+		"setup git.yaml --class other": 2, "setup git.yaml --provider-role a/b": 2,
 	} {
 		got, stdout, stderr := nodepool(line)
 		if got != want || (got != 0 && stderr == "" && !strings.Contains(line, "json")) {

@@ -14,11 +14,11 @@ const (
 	ProviderGroup = "nodepool:provider"
 )
 
-// AccessEntryProperties are the properties of an AWS::EKS::AccessEntry.
+// AccessEntryProperties are the properties of an AWS::EKS::AccessEntry, but for its cluster.
 type AccessEntryProperties struct {
-	ClusterName      string   `json:"ClusterName"`
 	PrincipalARN     Ref      `json:"PrincipalArn"`
-	KubernetesGroups []string `json:"KubernetesGroups"`
+	Type             string   `json:"Type,omitempty"`
+	KubernetesGroups []string `json:"KubernetesGroups,omitempty"`
 }
 
 // addAccessEntry lets the provider's role sign in, if the class has it do so. The entry
@@ -27,19 +27,27 @@ func (t *Template) addAccessEntry(s scope, role string) (warnings []string) {
 	if access := s.class.ClusterAccess; access == nil || access.Source != api.AccessEKS {
 		return nil
 	}
+	principal := arnOf(ProviderRoleID)
+	if _, created := t.Resources[ProviderRoleID]; !created {
+		principal, warnings = Ref{Ref: roleParameter}, t.addRoleParameter(s, role)
+	}
+	t.Resources[accessEntryID] = Resource{Type: accessEntryType, Properties: Properties{
+		ClusterName: s.Cluster, AccessEntryProperties: &AccessEntryProperties{PrincipalARN: principal, KubernetesGroups: []string{ProviderGroup}},
+	}}
+	return warnings
+}
+
+func (t *Template) addRoleParameter(s scope, role string) (warnings []string) {
 	parameter := Parameter{
 		Type: "String", Description: "The role with which provider-nodepool signs in to the cluster, with its path",
 		AllowedPattern: `^arn:[a-z-]+:iam::\d{12}:role/.+$`,
 	}
 	if role != "" {
-		parameter.Default = s.arn("iam", "", s.Account, "role/"+role)
+		parameter.Default = s.roleARN(role)
 	} else {
 		warnings = []string{"the access entry needs the provider's role: use --provider-role, or deploy with --parameter-overrides " + roleParameter + "=ARN"}
 	}
 	t.Parameters = map[string]Parameter{roleParameter: parameter}
-	t.Resources[accessEntryID] = Resource{Type: "AWS::EKS::AccessEntry", Properties: Properties{AccessEntryProperties: &AccessEntryProperties{
-		ClusterName: s.Cluster, PrincipalARN: Ref{roleParameter}, KubernetesGroups: []string{ProviderGroup},
-	}}}
 	return warnings
 }
 

@@ -63,18 +63,13 @@ type (
 // oldVersionDays is the time to notice and undo a deletion by hand.
 const oldVersionDays = 7
 
-// retain keeps a deleted stack from taking live user data, or its protection, with it.
-const retain = "Retain"
-
 func (s scope) bucket() Resource {
 	rule := encryptionRule{Default: cipher{Algorithm: "AES256"}}
 	if s.Storage.KMSKeyID != "" {
 		rule = encryptionRule{BucketKey: true, Default: cipher{Algorithm: "aws:kms", Key: s.keyARN()}}
 	}
-	return Resource{
-		// A stack that fails to be created leaves no bucket in the way of the next try.
-		Type: "AWS::S3::Bucket", DeletionPolicy: "RetainExceptOnCreate", UpdateReplacePolicy: retain,
-		Properties: Properties{BucketProperties: &BucketProperties{
+	return retained("AWS::S3::Bucket", Properties{
+		BucketProperties: &BucketProperties{
 			BucketName:       s.Storage.Bucket,
 			BucketEncryption: encryption{[]encryptionRule{rule}},
 			LifecycleConfiguration: lifecycle{[]lifecycleRule{{
@@ -84,15 +79,12 @@ func (s scope) bucket() Resource {
 			OwnershipControls:              ownership{[]ownershipRule{{"BucketOwnerEnforced"}}},
 			PublicAccessBlockConfiguration: publicAccessBlock{true, true, true, true},
 			VersioningConfiguration:        versioning{"Enabled"},
-		}},
-	}
+		},
+	})
 }
 
 func (s scope) bucketPolicy() Resource {
 	tlsOnly := Statement{Sid: "TLSOnly", Effect: "Deny", Principal: "*", Action: []string{"s3:*"}}.
 		on(s.bucketARN(), s.bucketARN()+"/*").when("Bool", "aws:SecureTransport", "false")
-	return Resource{
-		Type: "AWS::S3::BucketPolicy", DeletionPolicy: "RetainExceptOnCreate", UpdateReplacePolicy: retain,
-		Properties: Properties{Bucket: &Ref{bucketID}, PolicyDocument: document(tlsOnly)},
-	}
+	return retained("AWS::S3::BucketPolicy", Properties{Bucket: &Ref{Ref: bucketID}, PolicyDocument: document(tlsOnly)})
 }

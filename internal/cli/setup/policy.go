@@ -1,6 +1,7 @@
 package setup
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -11,6 +12,9 @@ import (
 const (
 	equals           = "StringEquals"
 	nodeGroupService = "eks-nodegroup.amazonaws.com"
+	// ourGroupNames matches the two hashes that end the name of each of our node groups.
+	ourGroupNames = "*-????????-????????"
+	anyVersion    = "1.??"
 )
 
 func (s scope) arn(service, region, account, resource string) string {
@@ -19,6 +23,24 @@ func (s scope) arn(service, region, account, resource string) string {
 
 func (s scope) regional(service, resource string) string {
 	return s.arn(service, s.Region, s.Account, resource)
+}
+
+func (s scope) clusterARN() string { return s.regional("eks", "cluster/"+s.Cluster) }
+
+func (s scope) roleARN(name string) string { return s.arn("iam", "", s.Account, "role/"+name) }
+
+// checkWildcards refuses what IAM would read as a wildcard or a variable. No key or parameter has such a name.
+func (s scope) checkWildcards() error {
+	const special, message = "*?$", "%q would match others in an IAM policy: give one %s, without * ? or $"
+	if key := s.Storage.KMSKeyID; strings.ContainsAny(key, special) {
+		return &FieldError{"spec.storage.kmsKeyId", fmt.Sprintf(message, key, "key")}
+	}
+	for i, image := range s.class.Images {
+		if strings.ContainsAny(image.SSMParameter, special) {
+			return &FieldError{fmt.Sprintf("spec.images[%d].ssmParameter", i), fmt.Sprintf(message, image.SSMParameter, "parameter")}
+		}
+	}
+	return nil
 }
 
 func (s scope) bucketARN() string { return s.arn("s3", "", "", s.Storage.Bucket) }
@@ -59,20 +81,23 @@ func (s scope) nodeStatements(namespace string) []Statement {
 }
 
 // providerStatements allows the calls in internal/provider/aws, and what EKS checks on
-// their caller. Only what was created with the cluster's tag can be changed.
+// their caller. Only what was created with the cluster's tag can be changed. Where
+// it is not established which resource AWS checks, both are allowed.
 func (s scope) providerStatements(nodeRoles []string) []Statement {
 	var (
-		cluster   = s.regional("eks", "cluster/"+s.Cluster)
+		cluster   = s.clusterARN()
 		groups    = s.regional("eks", "nodegroup/"+s.Cluster+"/*")
 		templates = s.regional("ec2", "launch-template/*")
-		linked    = s.arn("iam", "", s.Account, "role/aws-service-role/"+nodeGroupService+"/AWSServiceRoleForAmazonEKSNodegroup")
+		linked    = s.roleARN("aws-service-role/" + nodeGroupService + "/AWSServiceRoleForAmazonEKSNodegroup")
 		tagged    = "aws:RequestTag/" + naming.TagCluster
 		owned     = "aws:ResourceTag/" + naming.TagCluster
 	)
 	return slices.Concat([]Statement{
-		allow("ReadCluster", "eks:DescribeCluster", "eks:ListNodegroups").on(cluster),
+		allow("ReadCluster", "eks:DescribeCluster", "eks:DescribeUpdate", "eks:ListNodegroups", "eks:ListUpdates").on(cluster),
 		allow("ReadNodeGroups", "eks:DescribeNodegroup", "eks:DescribeUpdate", "eks:ListUpdates").on(groups),
 		allow("CreateNodeGroups", "eks:CreateNodegroup", "eks:TagResource").on(cluster).when(equals, tagged, s.Cluster),
+		// A new group has no tag to go by, so its name keeps the provider from claiming someone else's.
+		allow("TagNewNodeGroups", "eks:TagResource").on(s.regional("eks", "nodegroup/"+s.Cluster+"/"+ourGroupNames+"/*")).when(equals, tagged, s.Cluster),
 		allow("ChangeNodeGroups", "eks:DeleteNodegroup", "eks:TagResource", "eks:UntagResource", "eks:UpdateNodegroupConfig", "eks:UpdateNodegroupVersion").
 			on(groups).when(equals, owned, s.Cluster),
 
@@ -89,18 +114,20 @@ func (s scope) providerStatements(nodeRoles []string) []Statement {
 		allow("ReadConsoles", "ec2:GetConsoleOutput").on(s.regional("ec2", "instance/*")).when(equals, owned, s.Cluster),
 
 		// The provider launches nothing, but EKS asks whether its caller could. Images,
-		// subnets and reservations may be other accounts'.
-		allow("PassLaunchCheck", "ec2:RunInstances").on(s.arn("ec2", s.Region, "*", "*")),
+		// subnets, reservations, their groups and licences may be other accounts'.
+		allow("PassLaunchCheck", "ec2:RunInstances").on(s.arn("ec2", s.Region, "*", "*"),
+			s.arn("license-manager", s.Region, "*", "license-configuration:*"), s.arn("resource-groups", s.Region, "*", "group/*")),
 		allow("PassLaunchTagCheck", "ec2:CreateTags").on(s.regional("ec2", "*")).when(equals, "ec2:CreateAction", "RunInstances"),
 		allow("PassNodeRoles", "iam:PassRole").on(nodeRoles...).when(equals, "iam:PassedToService", "eks.amazonaws.com"),
 		allow("ReadNodeRoles", "iam:GetRole", "iam:ListAttachedRolePolicies").on(nodeRoles...),
 		// IAM looks a role that does not exist yet up without its path.
-		allow("ReadServiceRole", "iam:GetRole").on(linked, s.arn("iam", "", s.Account, "role/AWSServiceRoleForAmazonEKSNodegroup")),
+		allow("ReadServiceRole", "iam:GetRole").on(linked, s.roleARN("AWSServiceRoleForAmazonEKSNodegroup")),
 		allow("CreateServiceRole", "iam:CreateServiceLinkedRole").on(linked).when(equals, "iam:AWSServiceName", nodeGroupService),
 
 		allow("ReadImageParameters", "ssm:GetParameters").on(s.parameters()...),
 
-		allow("KeepUserData", "s3:DeleteObjectVersion", "s3:GetObject", "s3:GetObjectVersion", "s3:PutObject").
+		// In a bucket without versioning, S3 may check a deletion of the version null as a plain one.
+		allow("KeepUserData", "s3:DeleteObject", "s3:DeleteObjectVersion", "s3:GetObject", "s3:GetObjectVersion", "s3:PutObject").
 			on(s.bucketARN() + "/" + s.ClusterPrefix() + "*"),
 		allow("ListUserData", "s3:ListBucketVersions").on(s.bucketARN()).when("StringLike", "s3:prefix", s.ClusterPrefix()+"*"),
 		// Without ListBucket, S3 answers 403 for a missing object, and that check has no prefix.
@@ -123,7 +150,7 @@ func (s scope) parameters() []string {
 	}
 	for _, image := range s.class.Images {
 		if image.SSMParameter != "" {
-			names = append(names, strings.ReplaceAll(image.SSMParameter, ami.VersionPlaceholder, "*"))
+			names = append(names, strings.ReplaceAll(image.SSMParameter, ami.VersionPlaceholder, anyVersion))
 		}
 	}
 	arns := make([]string, len(names))
@@ -139,6 +166,5 @@ func (s scope) parameters() []string {
 		parts := strings.Split(name, ":")
 		arns[i] = strings.Join(parts[:min(len(parts), 6)], ":")
 	}
-	slices.Sort(arns)
-	return slices.Compact(arns)
+	return unique(arns)
 }

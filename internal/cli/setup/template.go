@@ -17,29 +17,70 @@ type Parameter struct {
 	Default        string `json:"Default,omitempty"`
 }
 
-// A Resource is a bucket, a bucket's policy, a managed policy or an access entry.
+const (
+	roleType        = "AWS::IAM::Role"
+	accessEntryType = "AWS::EKS::AccessEntry"
+)
+
+// A Resource is a bucket, a bucket's policy, a role, a managed policy, an access entry or a Pod Identity association.
 type Resource struct {
 	Type                string     `json:"Type"`
+	DependsOn           []string   `json:"DependsOn,omitempty"`
 	DeletionPolicy      string     `json:"DeletionPolicy,omitempty"`
 	UpdateReplacePolicy string     `json:"UpdateReplacePolicy,omitempty"`
 	Properties          Properties `json:"Properties"`
 }
 
+// retained returns a resource that running nodes need, and that so outlives its
+// stack. A stack that fails to be created leaves none in the way of the next try.
+func retained(kind string, properties Properties) Resource {
+	return Resource{Type: kind, DeletionPolicy: "RetainExceptOnCreate", UpdateReplacePolicy: "Retain", Properties: properties}
+}
+
 // Properties are those of all types of Resource.
 type Properties struct {
 	*BucketProperties
+	*RoleProperties
 	*AccessEntryProperties
+	*PodIdentityProperties
 
 	Bucket         *Ref      `json:"Bucket,omitempty"`
+	ClusterName    string    `json:"ClusterName,omitempty"`
 	Description    string    `json:"Description,omitempty"`
 	Roles          []string  `json:"Roles,omitempty"`
 	PolicyDocument *Document `json:"PolicyDocument,omitempty"`
 }
 
-// A Ref stands for a bucket's name, a managed policy's ARN, or a parameter's value.
-type Ref struct {
-	Ref string `json:"Ref"`
+// RoleProperties are the properties of an AWS::IAM::Role.
+type RoleProperties struct {
+	RoleName          string         `json:"RoleName"`
+	Path              string         `json:"Path,omitempty"`
+	Trust             *Trust         `json:"AssumeRolePolicyDocument"`
+	ManagedPolicyARNs []string       `json:"ManagedPolicyArns,omitempty"`
+	Policies          []InlinePolicy `json:"Policies,omitempty"`
 }
+
+// An InlinePolicy is a part of its role.
+type InlinePolicy struct {
+	PolicyName     string    `json:"PolicyName"`
+	PolicyDocument *Document `json:"PolicyDocument"`
+}
+
+// PodIdentityProperties are the properties of an AWS::EKS::PodIdentityAssociation, but for its cluster.
+type PodIdentityProperties struct {
+	Namespace      string `json:"Namespace"`
+	ServiceAccount string `json:"ServiceAccount"`
+	RoleARN        Ref    `json:"RoleArn"`
+}
+
+// A Ref stands for a bucket's name, a managed policy's ARN or a parameter's
+// value, or else for an attribute of a resource.
+type Ref struct {
+	Ref       string   `json:"Ref,omitempty"`
+	Attribute []string `json:"Fn::GetAtt,omitempty"`
+}
+
+func arnOf(id string) Ref { return Ref{Attribute: []string{id, "Arn"}} }
 
 // An Output is a value that the stack reports.
 type Output struct {
@@ -66,8 +107,34 @@ type Statement struct {
 // A Condition holds, for each operator, the value that each key must have.
 type Condition map[string]map[string]string
 
+// A Trust is the policy that says who may assume a role.
+type Trust struct {
+	Version   string           `json:"Version"`
+	Statement []TrustStatement `json:"Statement"`
+}
+
+// A TrustStatement admits a principal.
+type TrustStatement struct {
+	Effect    string    `json:"Effect"`
+	Principal Principal `json:"Principal"`
+	Action    []string  `json:"Action"`
+	Condition Condition `json:"Condition,omitempty"`
+}
+
+// A Principal is an account, or some of AWS's services.
+type Principal struct {
+	AWS     string   `json:"AWS,omitempty"`
+	Service []string `json:"Service,omitempty"`
+}
+
+const policyVersion = "2012-10-17"
+
 func document(statements ...Statement) *Document {
-	return &Document{Version: "2012-10-17", Statement: statements}
+	return &Document{Version: policyVersion, Statement: statements}
+}
+
+func trusting(who Principal, only Condition, actions ...string) *Trust {
+	return &Trust{Version: policyVersion, Statement: []TrustStatement{{Effect: "Allow", Principal: who, Action: actions, Condition: only}}}
 }
 
 func allow(sid string, actions ...string) Statement {

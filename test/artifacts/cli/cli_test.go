@@ -135,9 +135,13 @@ func checkTemplates(t *testing.T, nodepool string) {
 		{"eu-west-1", "aws", "node", "", "--provider-role=provider"},
 		{"cn-north-1", "aws-cn", "teams/{namespace}", "kmsKeyId: alias/data", "-n team-a,team-b"},
 		{"us-gov-west-1", "aws-us-gov", "node", "kmsKeyId: 1234abcd-12ab-34cd-56ef-1234567890ab, bucketOwner: '444455556666'", ""},
+		{"eu-west-2", "aws", "teams/node-{namespace}", "", "--create-roles -n team-a,team-b"},
+		{"cn-northwest-1", "aws-cn", "node", "", "--create-roles --hub=arn:aws-cn:eks:cn-north-1:444455556666:cluster/hub"},
+		{"us-east-1", "aws", "node", "", "--create-roles --hub=arn:aws:eks:us-east-1:444455556666:cluster/hub --hub-stack"},
 	} {
 		class := "apiVersion: nodepool.crossplane.io/v1alpha1\nkind: NodePoolClass\nmetadata: {name: a}\nspec: {clusterName: prod, subnetIds: [subnet-1], region: " + tc.region +
 			", nodeRoleArn: 'arn:" + tc.partition + ":iam::111122223333:role/" + tc.role + "', storage: {bucket: data, " + tc.storage + "}" +
+			", optionalNodeRoles: [{name: windows, arn: 'arn:" + tc.partition + ":iam::111122223333:role/" + tc.role + "-windows'}]" +
 			", clusterAccess: {source: EKS}, images: [{name: a, family: Ubuntu, ssmParameter: '/images/{version}:stable'}]}"
 		must(t, os.WriteFile(filepath.Join(dir, "class.yaml"), []byte(class), 0o644))
 		args := append([]string{"setup", "class.yaml"}, strings.Fields(tc.flags)...)
@@ -149,7 +153,7 @@ func checkTemplates(t *testing.T, nodepool string) {
 		t.Run("that cfn-lint passes in "+tc.region, func(t *testing.T) {
 			run(t, dir, tool.Path(t, "cfn-lint"), "--region", tc.region, "--template", "stack.yaml")
 		})
-		checkLifecycle(t, run(t, dir, nodepool, append(args, "-o", "json")...), !strings.Contains(tc.storage, "bucketOwner"))
+		checkLifecycle(t, run(t, dir, nodepool, append(args, "-o", "json")...), !strings.Contains(tc.storage, "bucketOwner") && !strings.Contains(tc.flags, "hub-stack"))
 	}
 }
 

@@ -36,7 +36,7 @@ func TestOnlyAClassThatSignsInWithEKSGetsAnAccessEntry(t *testing.T) {
 			}
 			var want *setup.AccessEntryProperties
 			if tc.entry {
-				want = &setup.AccessEntryProperties{ClusterName: "prod", PrincipalARN: setup.Ref{Ref: "ProviderRoleArn"}, KubernetesGroups: []string{"nodepool:provider"}}
+				want = &setup.AccessEntryProperties{PrincipalARN: setup.Ref{Ref: "ProviderRoleArn"}, KubernetesGroups: []string{"nodepool:provider"}}
 			}
 			if diff := cmp.Diff(want, stack.Resources["AccessEntry"].Properties.AccessEntryProperties); diff != "" {
 				t.Error(diff)

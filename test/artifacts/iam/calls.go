@@ -71,6 +71,34 @@ func Allows(t *setup.Template, call awssim.Call) error {
 	return errors.Join(errs...)
 }
 
+// Strictly returns a call that also needs whatever AWS may check, where its rule is not established.
+func Strictly(call awssim.Call) awssim.Call {
+	needs := slices.Clone(call.Needs)
+	for _, need := range call.Needs {
+		also := func(action, resource string) {
+			needs = append(needs, awssim.Permission{Action: action, Resource: resource})
+		}
+		switch need.Action {
+		case "eks:CreateNodegroup":
+			if in, ok := call.Input.(*eks.CreateNodegroupInput); ok && len(in.Tags) > 0 {
+				also("eks:TagResource", strings.Replace(need.Resource, ":cluster/", ":nodegroup/", 1)+"/"+awssdk.ToString(in.NodegroupName)+"/*")
+			}
+		case "eks:DescribeUpdate", "eks:ListUpdates":
+			account, group, _ := strings.Cut(need.Resource, ":nodegroup/")
+			cluster, _, _ := strings.Cut(group, "/")
+			also(need.Action, account+":cluster/"+cluster)
+		case "ec2:RunInstances":
+			account, _, _ := strings.Cut(need.Resource, ":launch-template/")
+			also(need.Action, strings.Replace(account, ":ec2:", ":resource-groups:", 1)+":group/reservations")
+			also(need.Action, strings.Replace(account, ":ec2:", ":license-manager:", 1)+":license-configuration:lic-1")
+		case "s3:DeleteObjectVersion":
+			also("s3:DeleteObject", need.Resource)
+		}
+	}
+	call.Needs = needs
+	return call
+}
+
 // scope returns the cluster that the policies are for, and its region.
 func scope(statements []setup.Statement) (cluster, region string) {
 	for _, s := range statements {

@@ -30,6 +30,17 @@ func Statements(t *setup.Template, prefix string) []setup.Statement {
 	return statements
 }
 
+// Attached returns the statements of the policies that a template attaches to a role.
+func Attached(t *setup.Template, role string) []setup.Statement {
+	var statements []setup.Statement
+	for _, resource := range t.Resources {
+		if slices.Contains(resource.Properties.Roles, role) {
+			statements = append(statements, resource.Properties.PolicyDocument.Statement...)
+		}
+	}
+	return statements
+}
+
 // Permits reports whether some statement allows a request, and none denies it.
 func Permits(statements []setup.Statement, r Request) bool {
 	allowed := false
@@ -50,9 +61,21 @@ func applies(s setup.Statement, r Request) bool {
 		!slices.ContainsFunc(s.Resource, func(resource string) bool { return likeARN(resource, r.Resource) }) {
 		return false
 	}
-	for operator, keys := range s.Condition {
+	return met(s.Condition, r.Context)
+}
+
+// Trusts reports whether a role's trust policy lets a service, or a caller from an account's root, take an action.
+func Trusts(trust *setup.Trust, principal, action string, context map[string][]string) bool {
+	return slices.ContainsFunc(trust.Statement, func(s setup.TrustStatement) bool {
+		return s.Effect == "Allow" && (s.Principal.AWS == principal || slices.Contains(s.Principal.Service, principal)) &&
+			slices.Contains(s.Action, action) && met(s.Condition, context)
+	})
+}
+
+func met(condition setup.Condition, context map[string][]string) bool {
+	for operator, keys := range condition {
 		for key, wanted := range keys {
-			if !holds(operator, wanted, r.Context[key]) {
+			if !holds(operator, wanted, context[key]) {
 				return false
 			}
 		}
@@ -62,7 +85,7 @@ func applies(s setup.Statement, r Request) bool {
 
 func holds(operator, wanted string, values []string) bool {
 	switch operator {
-	case "StringEquals", "Bool":
+	case "StringEquals", "ArnEquals", "Bool":
 		return len(values) == 1 && values[0] == wanted
 	case "StringLike":
 		return len(values) == 1 && like(wanted, values[0])

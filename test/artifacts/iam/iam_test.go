@@ -140,6 +140,7 @@ func TestThePolicyAllowsEveryOperationAndNoMore(t *testing.T) {
 	// EKS needs this once in an account's life, which the simulator does not model.
 	needed := []string{"iam:CreateServiceLinkedRole"}
 	for _, call := range calls {
+		call = Strictly(call)
 		if err := Allows(stack, call); err != nil || len(call.Needs) == 0 {
 			t.Errorf("%s: %v", call.Operation, err)
 		}
@@ -178,7 +179,10 @@ func TestWhoMayDoWhat(t *testing.T) {
 		instance     = "arn:aws:ec2:eu-west-1:111122223333:instance/i-1"
 		scalingGroup = "arn:aws:autoscaling:eu-west-1:111122223333:autoScalingGroup:1:autoScalingGroupName/eks-web"
 		terminate    = "autoscaling:TerminateInstanceInAutoScalingGroup"
+		groups       = "arn:aws:eks:eu-west-1:111122223333:nodegroup/prod/"
+		uuid         = "a2c6e1f0-1b2c-3d4e-5f60-718293a4b5c6"
 	)
+	claiming := map[string][]string{"aws:RequestTag/" + naming.TagCluster: {"prod"}}
 	draining := Statements(template(t, withAccess), setup.ProviderPolicyID)
 	tagged := func(key, value string) map[string][]string {
 		return map[string][]string{"aws:ResourceTag/" + key: {value}}
@@ -206,6 +210,9 @@ func TestWhoMayDoWhat(t *testing.T) {
 		{provider, Request{"iam:PassRole", "arn:aws:iam::111122223333:role/nodes/team-a", nil}, false},
 		{provider, Request{"iam:PassRole", "arn:aws:iam::111122223333:role/nodes/admin", toEKS}, false},
 		{provider, Request{"eks:DeleteNodegroup", "arn:aws:eks:eu-west-1:111122223333:nodegroup/prod/by-hand/1", nil}, false},
+		{provider, Request{"eks:TagResource", groups + "web-20240101120000000000000001/" + uuid, claiming}, false},
+		{provider, Request{"eks:TagResource", groups + "team-a-web-5d1c07aa-9be2f410/" + uuid, nil}, false},
+		{provider, Request{"ssm:GetParameters", "arn:aws:ssm:eu-west-1:111122223333:parameter/images/ubuntu/password", nil}, false},
 		{provider, Request{"ec2:GetConsoleOutput", instance, tagged(naming.TagCluster, "prod")}, true},
 		{provider, Request{"ec2:GetConsoleOutput", instance, tagged("eks:cluster-name", "prod")}, false},
 		{provider, Request{terminate, scalingGroup, tagged(naming.TagCluster, "prod")}, false},
