@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"reflect"
 	"slices"
 	"time"
@@ -102,6 +103,15 @@ func (s *Sim) Console(input any) (any, error) {
 	return nil, fmt.Errorf("%T is not the input of a simulated operation", input)
 }
 
+type consoleKey struct{}
+
+// ConsoleHandler is [Sim.Console] over HTTP, for other tools than the one under test.
+func (s *Sim) ConsoleHandler() http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		s.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), consoleKey{}, true)))
+	})
+}
+
 // A request is a call while it holds the lock.
 type request struct {
 	*Sim
@@ -131,6 +141,9 @@ func (r *request) touch(foreign bool, what string) {
 }
 
 func (s *Sim) call(ctx context.Context, op *operation, signer signer, input any) (any, error) {
+	if ctx.Value(consoleKey{}) != nil {
+		return s.Console(input)
+	}
 	r := &request{Sim: s, Call: Call{Service: op.service, Operation: op.name, Write: op.write, Input: input}}
 	s.enter()
 	r.Time = s.now

@@ -1,6 +1,7 @@
 package awssim
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -78,11 +79,35 @@ func (r *request) describeImages(in *ec2.DescribeImagesInput) (*ec2.DescribeImag
 				ImageId: &id, Name: &image.Name, State: ec2types.ImageStateAvailable,
 				CreationDate:   new(image.created.UTC().Format("2006-01-02T15:04:05.000Z")),
 				Architecture:   ec2types.ArchitectureValues(image.Architecture),
-				RootDeviceName: &image.RootDeviceName, RootDeviceType: ec2types.DeviceTypeEbs,
+				RootDeviceName: &image.RootDeviceName, RootDeviceType: ec2types.DeviceTypeEbs, BlockDeviceMappings: image.volumes(),
 			})
 		}
 	}
 	return out, firstError(idErr, filterErr)
+}
+
+func (image Image) volumes() []ec2types.BlockDeviceMapping {
+	volume := func(device string, size int32) ec2types.BlockDeviceMapping {
+		return ec2types.BlockDeviceMapping{DeviceName: &device, Ebs: &ec2types.EbsBlockDevice{
+			VolumeSize: &size, VolumeType: ec2types.VolumeTypeGp3, Encrypted: new(false), DeleteOnTermination: new(true),
+		}}
+	}
+	if image.DataDeviceName != "" {
+		return []ec2types.BlockDeviceMapping{volume(image.RootDeviceName, 2), volume(image.DataDeviceName, 20)}
+	}
+	return []ec2types.BlockDeviceMapping{volume(image.RootDeviceName, 20)}
+}
+
+// metadataOptions fills in EC2's defaults, which AL2023's AMIs change.
+func (i *instance) metadataOptions() *ec2types.InstanceMetadataOptionsResponse {
+	tokens, hops := ec2types.HttpTokensStateOptional, int32(1)
+	if i.group.os() == AL2023 {
+		tokens, hops = ec2types.HttpTokensStateRequired, 2
+	}
+	asked := value(i.from.data.MetadataOptions)
+	return &ec2types.InstanceMetadataOptionsResponse{
+		HttpTokens: cmp.Or(ec2types.HttpTokensState(asked.HttpTokens), tokens), HttpPutResponseHopLimit: cmp.Or(asked.HttpPutResponseHopLimit, &hops),
+	}
 }
 
 var stateCodes = map[ec2types.InstanceStateName]int32{
@@ -121,7 +146,7 @@ func (r *request) describeInstances(in *ec2.DescribeInstancesInput) (*ec2.Descri
 				InstanceId: &i.id, InstanceType: ec2types.InstanceType(i.instanceType), ImageId: i.from.data.ImageId,
 				LaunchTime: &i.launched, SubnetId: &i.subnet.ID, Placement: &ec2types.Placement{AvailabilityZone: &i.subnet.Zone},
 				State: &ec2types.InstanceState{Name: state, Code: new(stateCodes[state])},
-				Tags:  r.tagList(i.tags),
+				Tags:  r.tagList(i.tags), MetadataOptions: i.metadataOptions(),
 			}},
 		})
 	}

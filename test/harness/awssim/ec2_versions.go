@@ -116,8 +116,7 @@ func (s *Sim) addVersion(t *template, v *version) {
 func (s *Sim) describeVersion(t *template, v *version) *ec2types.LaunchTemplateVersion {
 	data := v.data
 	data.SecurityGroupIds = shuffled(s, data.SecurityGroupIds)
-	data.BlockDeviceMappings = shuffled(s, data.BlockDeviceMappings)
-	data.TagSpecifications = shuffled(s, data.TagSpecifications)
+	data.TagSpecifications = slices.Clone(data.TagSpecifications)
 	for i, spec := range data.TagSpecifications {
 		data.TagSpecifications[i].Tags = shuffled(s, spec.Tags)
 	}

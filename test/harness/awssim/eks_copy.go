@@ -34,6 +34,9 @@ func (s *Sim) copyOf(g *group, t target) (*version, error) {
 		v.data.UserData = new(base64.StdEncoding.EncodeToString(v.userData))
 		v.data.ImageId = new(s.publishedImage(releaseLine{g.os(), t.version}, string(g.spec.AmiType), g.architecture(), t.release))
 	}
+	if t.source == nil {
+		withoutTemplate(g, &v.data)
+	}
 	v.data.IamInstanceProfile = &ec2types.LaunchTemplateIamInstanceProfileSpecification{Name: new("eks-" + g.uuid)}
 	if len(v.data.SecurityGroupIds)+len(v.data.NetworkInterfaces) == 0 {
 		v.data.SecurityGroupIds = []string{g.cluster.SecurityGroupID}
@@ -45,6 +48,24 @@ func (s *Sim) copyOf(g *group, t target) (*version, error) {
 	s.addVersion(g.copy, v)
 	g.copies[t] = v
 	return v, nil
+}
+
+// withoutTemplate adds what EKS chooses for a group that has no template.
+func withoutTemplate(g *group, data *ec2types.ResponseLaunchTemplateData) {
+	device, hops := "/dev/xvda", int32(2)
+	switch g.os() {
+	case AL2023:
+		hops = 1
+	case Bottlerocket:
+		device = "/dev/xvdb"
+	case Windows:
+		device = "/dev/sda1"
+	case AL2, Ubuntu:
+	}
+	data.MetadataOptions = &ec2types.LaunchTemplateInstanceMetadataOptions{HttpPutResponseHopLimit: &hops}
+	data.BlockDeviceMappings = []ec2types.LaunchTemplateBlockDeviceMapping{{
+		DeviceName: &device, Ebs: &ec2types.LaunchTemplateEbsBlockDevice{VolumeSize: g.spec.DiskSize, DeleteOnTermination: new(true)},
+	}}
 }
 
 func (g *group) eksTags() map[string]string {

@@ -113,7 +113,7 @@ func (s *Sim) describeGroup(g *group) *ekstypes.Nodegroup {
 		CreatedAt: new(g.created), ModifiedAt: new(g.modified), Status: g.status,
 		AmiType: g.spec.AmiType, CapacityType: g.spec.CapacityType, NodeRole: g.spec.NodeRole,
 		DiskSize: g.spec.DiskSize, RemoteAccess: g.spec.RemoteAccess,
-		InstanceTypes: shuffled(s, g.spec.InstanceTypes), Subnets: shuffled(s, g.spec.Subnets),
+		InstanceTypes: g.spec.InstanceTypes, Subnets: shuffled(s, g.spec.Subnets),
 		Version: &shown.version, ReleaseVersion: &shown.release,
 		ScalingConfig: &ekstypes.NodegroupScalingConfig{MinSize: &size.Min, MaxSize: &size.Max, DesiredSize: &size.Desired},
 		Labels:        g.labels, Tags: g.tags, Taints: shuffled(s, g.taints),

@@ -1,7 +1,6 @@
 package awssim
 
 import (
-	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -131,7 +130,6 @@ func checkUpdateConfig(config *ekstypes.NodegroupUpdateConfig, size Size) error 
 
 func filledIn(config *ekstypes.NodegroupUpdateConfig) ekstypes.NodegroupUpdateConfig {
 	c := value(config)
-	c.UpdateStrategy = cmp.Or(c.UpdateStrategy, ekstypes.NodegroupUpdateStrategiesDefault)
 	if c.MaxUnavailable == nil && c.MaxUnavailablePercentage == nil {
 		c.MaxUnavailable = new(int32(1))
 	}

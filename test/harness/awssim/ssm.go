@@ -75,6 +75,9 @@ func (s *Sim) publishedImage(line releaseLine, variant, architecture, release st
 	if line.os == Windows || line.os == Ubuntu {
 		image.RootDeviceName = "/dev/sda1"
 	}
+	if line.os == Bottlerocket {
+		image.DataDeviceName = "/dev/xvdb"
+	}
 	s.images[image.ID] = image
 	return image.ID
 }

@@ -63,6 +63,8 @@ type Subnet struct{ ID, Zone, VPC string }
 // An Image is an AMI, by default for x86_64 with its root at /dev/xvda.
 type Image struct {
 	ID, Name, Architecture, RootDeviceName string
+	// DataDeviceName is that of a second volume, as Bottlerocket has.
+	DataDeviceName string
 
 	created time.Time
 }
