@@ -634,6 +634,11 @@ spec:
                     - name
                     x-kubernetes-list-type: map
                 type: object
+              nodeRole:
+                description: NodeRole names one of the class's optionalNodeRoles.
+                  The default is its nodeRoleArn.
+                maxLength: 63
+                type: string
               placementGroup:
                 description: PlacementGroup is the name of an existing EC2 placement
                   group.
@@ -816,6 +821,11 @@ spec:
               sshKeyName:
                 description: SSHKeyName is the name of an existing EC2 key pair.
                 maxLength: 255
+                type: string
+              subnets:
+                description: Subnets names one of the class's optionalSubnets. The
+                  default is its subnetIds.
+                maxLength: 63
                 type: string
               tags:
                 additionalProperties:
@@ -1086,7 +1096,7 @@ spec:
                     type: object
                 type: object
               zones:
-                description: Zones narrows the class's subnets to those in these availability
+                description: Zones narrows the pool's subnets to those in these availability
                   zones.
                 items:
                   maxLength: 63
@@ -1172,6 +1182,25 @@ spec:
                     type: string
                 required:
                 - code
+                type: object
+              handover:
+                description: Handover is set while the class's handovers name the
+                  pool.
+                properties:
+                  message:
+                    description: Message says more.
+                    type: string
+                  nodeGroup:
+                    description: NodeGroup is the old group's name in EKS.
+                    type: string
+                  phase:
+                    description: |-
+                      Phase is Waiting, Blocked, Draining, Drained, Deleting or NotFound. Only Drained
+                      says that the group is safe to destroy.
+                    type: string
+                required:
+                - nodeGroup
+                - phase
                 type: object
               kubernetesVersion:
                 description: KubernetesVersion is the version that runs.

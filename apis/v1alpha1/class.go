@@ -2,6 +2,7 @@ package v1alpha1
 
 import (
 	"slices"
+	"strings"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -163,17 +164,33 @@ type NodePoolClassSpec struct {
 	Handovers []Handover `json:"handovers,omitempty"`
 }
 
-// AllSubnetIDs returns every subnet that a pool of the class may use, each once.
-func (s *NodePoolClassSpec) AllSubnetIDs() []string {
-	ids := slices.Clone(s.SubnetIDs)
-	for _, set := range s.OptionalSubnets {
-		for _, id := range set.IDs {
-			if !slices.Contains(ids, id) {
-				ids = append(ids, id)
-			}
+// NamespacePlaceholder stands for the pool's namespace in a class's node roles.
+const NamespacePlaceholder = "{namespace}"
+
+// RoleFor returns the ARN of the role that a pool of a namespace asks for by a name, or
+// by none. It is empty if the class offers no such role.
+func (s *NodePoolClassSpec) RoleFor(namespace, name string) string {
+	arn := s.NodeRoleARN
+	if name != "" {
+		i := slices.IndexFunc(s.OptionalNodeRoles, func(r NodeRole) bool { return r.Name == name })
+		if i < 0 {
+			return ""
 		}
+		arn = s.OptionalNodeRoles[i].ARN
 	}
-	return ids
+	return strings.ReplaceAll(arn, NamespacePlaceholder, namespace)
+}
+
+// SubnetsFor returns the subnets that a pool asks for by a name, or by none. There are
+// none if the class offers no such set.
+func (s *NodePoolClassSpec) SubnetsFor(name string) []string {
+	if name == "" {
+		return s.SubnetIDs
+	}
+	if i := slices.IndexFunc(s.OptionalSubnets, func(set SubnetSet) bool { return set.Name == name }); i >= 0 {
+		return s.OptionalSubnets[i].IDs
+	}
+	return nil
 }
 
 // HandoverTo returns the node group that a pool takes over from, if there is one.

@@ -17,6 +17,8 @@ if synced.status == "False" then return {status = "Degraded", message = synced.m
 local failure = rollout.lastFailure
 if failure ~= nil then return {status = "Degraded", message = failure.reason .. ": " .. ((failure.cause or {}).message or failure.advice or "")} end
 if (rollout.drain or {}).overdue then return {status = "Degraded", message = rollout.drain.waitingFor or "A drain has passed its deadline"} end
+local handover = rollout.handover or {}
+if handover.trouble ~= nil then return {status = "Degraded", message = handover.message} end
 if at.state == "DEGRADED" then return {status = "Degraded", message = "EKS reports the group as degraded"} end
 
 local passing = {Creating = true, Deleting = true}
@@ -24,4 +26,5 @@ if ready.status == "False" and not passing[ready.reason] then return {status = "
 if ready.status ~= "True" then return {status = "Progressing", message = ready.reason or ""} end
 if rollout.phase == "Waiting" then return {status = "Suspended", message = progress.message or ""} end
 if rollout.phase ~= nil and rollout.phase ~= "Settled" then return {status = "Progressing", message = progress.message or rollout.phase} end
+if handover.phase == "Draining" then return {status = "Progressing", message = handover.message} end
 return {status = "Healthy", message = ready.reason}

@@ -12,8 +12,9 @@ import (
 )
 
 func TestANewFieldOfTheStatusWaitsForTheConfigurationThatHasIt(t *testing.T) {
-	status := api.NodePoolStatus{PendingChange: &api.PendingChange{OverridesBudgets: true}}
+	status := api.NodePoolStatus{PendingChange: &api.PendingChange{OverridesBudgets: true}, Handover: &api.HandoverStatus{}}
 	equal(t, "under the first Configuration", false, forXRD(status, &fnv1.RunFunctionRequest{}).PendingChange.OverridesBudgets)
+	equal(t, "a handover under it", true, forXRD(status, &fnv1.RunFunctionRequest{}).Handover == nil)
 	for _, file := range []string{"../../apis/nodepool/composition.yaml", "../../apis/claim/composition.yaml"} {
 		var composition struct {
 			Spec struct {

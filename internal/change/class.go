@@ -92,20 +92,32 @@ func classChoseImage(from mr.GroupShape, to *resolved.Pool) bool {
 	return own == api.Image{} && set(from.InstanceTypes) == set(to.Shape.InstanceTypes)
 }
 
+// classChoseRole is false if the pool names a role, and the class still offers the old one.
+func classChoseRole(from mr.GroupShape, to *resolved.Pool) bool {
+	class := &to.Sources.Class.Spec
+	gives := func(role api.NodeRole) bool {
+		return class.RoleFor(to.Identity.Namespace, role.Name) == from.NodeRoleARN
+	}
+	return to.Sources.Own.NodeRole == "" || (!gives(api.NodeRole{}) && !slices.ContainsFunc(class.OptionalNodeRoles, gives))
+}
+
 // classChoseSubnets is false if the old subnets are what the class, as it is now,
-// would give for another choice of zones by the pool.
+// would give for another choice of zones or of subnets by the pool.
 func classChoseSubnets(from mr.GroupShape, to *resolved.Pool) bool {
-	subnets := to.Sources.Class.Status.Subnets
-	var zones, offered []string
-	for _, s := range subnets {
-		if slices.Contains(from.SubnetIDs, s.ID) {
-			zones = append(zones, s.Zone)
-		}
+	own, merged, class := to.Sources.Own, to.Sources.Merged, to.Sources.Class
+	zoneOf := map[string]string{}
+	for _, s := range class.Status.Subnets {
+		zoneOf[s.ID] = s.Zone
 	}
-	for _, s := range subnets {
-		if slices.Contains(zones, s.Zone) {
-			offered = append(offered, s.ID)
-		}
+	inOtherZone := func(id string) bool {
+		return len(merged.Zones) > 0 && !slices.ContainsFunc(from.SubnetIDs, func(old string) bool { return zoneOf[old] == zoneOf[id] })
 	}
-	return len(to.Sources.Own.Zones) == 0 || set(offered) != set(from.SubnetIDs)
+	gives := func(s api.SubnetSet) bool {
+		chosen := own.Subnets != ""
+		if s.Name == merged.Subnets {
+			chosen = len(own.Zones) > 0
+		}
+		return chosen && set(slices.DeleteFunc(slices.Clone(s.IDs), inOtherZone)) == set(from.SubnetIDs)
+	}
+	return !gives(api.SubnetSet{IDs: class.Spec.SubnetIDs}) && !slices.ContainsFunc(class.Spec.OptionalSubnets, gives)
 }

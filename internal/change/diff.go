@@ -78,7 +78,7 @@ func (c *Change) Names() []string {
 func (c *Change) reshape(from mr.GroupShape, to *resolved.Pool) {
 	c.Effect = Replace
 	for _, f := range Fields {
-		if f.shape != nil && f.shape(from) != f.shape(to.Shape) {
+		if f.shape != nil && f.shape(from) != f.shape(to.Shape) && (f.decides == nil || f.decides(to.Sources.Merged)) {
 			c.add(Replace, f.classReshapes != nil && f.classReshapes(from, to), f.shownAs())
 		}
 	}

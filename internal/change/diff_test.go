@@ -1,6 +1,7 @@
 package change_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/crossplane-contrib/nodepool/internal/change"
@@ -50,6 +51,29 @@ func TestDiffInEveryFormOfFingerprint(t *testing.T) {
 				})
 			}
 		}
+	}
+}
+
+func TestAChoiceAmongTheClassesRolesAndSubnetsIsThePoolsOwn(t *testing.T) {
+	const (
+		role    = "optionalNodeRoles: [{name: a, arn: 'arn:aws:iam::111122223333:role/%s-{namespace}'}]"
+		subnets = "optionalSubnets: [{name: a, ids: [subnet-a, subnet-%s]}]"
+	)
+	class := func(format, value string) string { return "spec: {" + fmt.Sprintf(format, value) + "}" }
+	for name, c := range map[string]struct {
+		classBefore, before, classAfter, after string
+		fromClass                              bool
+	}{
+		"OwnRole":      {class(role, "a"), "", class(role, "a"), "nodeRole: a", false},
+		"EditedRole":   {class(role, "a"), "nodeRole: a", class(role, "b"), "nodeRole: a", true},
+		"DefaultRole":  {class(role, "a"), "", class(role+", defaults: {nodeRole: a}", "a"), "", true},
+		"OwnSubnets":   {class(subnets, "c"), "", class(subnets, "c"), "subnets: a", false},
+		"OwnZones":     {class(subnets, "c"), "subnets: a", class(subnets, "c"), "subnets: a, zones: [eu-west-1c]", false},
+		"EditedSet":    {class(subnets, "c"), "subnets: a", class(subnets, "b"), "subnets: a", true},
+		"DefaultOfSet": {class(subnets, "c"), "", class(subnets+", defaults: {subnets: a}", "c"), "", true},
+	} {
+		got := change.Diff(serving(resolve(t, pooltest.Inputs(c.classBefore, c.before))), resolve(t, pooltest.Inputs(c.classAfter, c.after)))
+		equal(t, name, []any{change.Replace, 1, c.fromClass}, []any{got.Effect, len(got.Fields), got.FromClass})
 	}
 }
 

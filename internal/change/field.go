@@ -73,6 +73,8 @@ type Field struct {
 	// classReshapes reports whether the class caused a difference in it.
 	shape         func(mr.GroupShape) string
 	classReshapes func(from mr.GroupShape, to *resolved.Pool) bool
+	// decides, if set, reports whether a pool takes that value from this field, and not from another.
+	decides func(*api.Settings) bool
 
 	// differs finds the edits that apply at once.
 	differs func(from, to *resolved.Pool) bool

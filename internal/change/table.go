@@ -59,9 +59,22 @@ var Fields = []*Field{
 		fill: func(s, d *api.Settings) { s.KubernetesVersion = cmp.Or(s.KubernetesVersion, d.KubernetesVersion) },
 	},
 	{
+		Path: "nodeRole", Effect: Replace, name: "nodeRole or class.optionalNodeRoles", Notes: "If it stands for another role.",
+		fill:  func(s, d *api.Settings) { s.NodeRole = cmp.Or(s.NodeRole, d.NodeRole) },
+		shape: func(g mr.GroupShape) string { return g.NodeRoleARN }, classReshapes: classChoseRole,
+		decides: func(s *api.Settings) bool { return s.NodeRole != "" },
+	},
+	{
+		Path: "subnets", Effect: Replace, name: "subnets, zones or class.optionalSubnets", Notes: "If it stands for other subnets.",
+		fill:  func(s, d *api.Settings) { s.Subnets = cmp.Or(s.Subnets, d.Subnets) },
+		shape: func(g mr.GroupShape) string { return set(g.SubnetIDs) }, classReshapes: classChoseSubnets,
+		decides: func(s *api.Settings) bool { return s.Subnets != "" },
+	},
+	{
 		Path: "zones", Effect: Replace, name: "zones or class.subnetIds",
 		fill:  func(s, d *api.Settings) { s.Zones = orList(s.Zones, d.Zones) },
 		shape: func(g mr.GroupShape) string { return set(g.SubnetIDs) }, classReshapes: classChoseSubnets,
+		decides: func(s *api.Settings) bool { return s.Subnets == "" },
 	},
 	{
 		Path: "labels", Effect: InPlace,
@@ -294,10 +307,14 @@ var Fields = []*Field{
 	{Path: "class.clusterAccess.secretRef", Effect: Nothing, Notes: "`namespace`, `name` and `key`. The provider reads them from the class."},
 	{
 		Path: "class.nodeRoleArn", Effect: Replace, Notes: "Its account is immutable.",
-		shape:         func(g mr.GroupShape) string { return g.NodeRoleARN },
-		classReshapes: func(mr.GroupShape, *resolved.Pool) bool { return true },
+		shape: func(g mr.GroupShape) string { return g.NodeRoleARN }, classReshapes: classChoseRole,
+		decides: func(s *api.Settings) bool { return s.NodeRole == "" },
 	},
+	{Path: "class.optionalNodeRoles.arn", Effect: Replace, Notes: "It reaches the pools that name it."},
+	{Path: "class.optionalNodeRoles.name", Effect: Nothing, Notes: "Pools that have the old name are invalid until they have the new one."},
 	{Path: "class.subnetIds", Effect: Replace, Notes: "A pool with `zones` is reached only by the subnets in those."},
+	{Path: "class.optionalSubnets.ids", Effect: Replace, Notes: "The same, for the pools that name the set."},
+	{Path: "class.optionalSubnets.name", Effect: Nothing, Notes: "Pools that have the old name are invalid until they have the new one."},
 	{
 		Path: "class.securityGroupIds", Effect: Roll,
 		share: always("groups", func(c *api.NodePoolClassSpec) any { return sorted(c.SecurityGroupIDs) }),
@@ -342,6 +359,13 @@ var Fields = []*Field{
 	},
 	{Path: "class.releases.blocked", Effect: Roll, Notes: "It reaches the pools that run one of them. With cluster access, the way back to an older release of EKS's replaces."},
 	{Path: "class.releases.required", Effect: Roll, Notes: "`family`, `release`, `image`, `id` and `by`. It reaches the pools that run something older."},
+	{
+		Path: "class.handovers", Effect: Nothing,
+		Notes: "`nodeGroup` and `to`. The provider reads them from the class. Adding one drains that group, and removing one uncordons it.",
+		differs: in(func(p *resolved.Pool) any {
+			return p.Sources.Class.Spec.HandoverTo(p.Identity.Namespace, p.Identity.Name)
+		}),
+	},
 	{
 		Path: "class.status.cluster", Effect: Roll,
 		code: clusterCode, digest: digestCluster,

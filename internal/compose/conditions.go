@@ -47,7 +47,7 @@ func (c *composer) progressing(p mr.Progress) xpv2.Condition {
 		return condition(api.TypeProgressing, false, p.Reason, "")
 	case rollout.NeedsPerson(p.Reason):
 		return condition(api.TypeProgressing, false, api.ReasonFailed, "see the Degraded condition")
-	case rollout.Overridable(p.Reason) && !c.pool.Sources.Class.Spec.Rollout.Paused:
+	case rollout.Overridable(p.Reason) && p.Change != "" && !c.pool.Sources.Class.Spec.Rollout.Paused:
 		return progressing(p.Reason, fmt.Sprintf("%s; to start it now, set rollout.override: {change: %q}", p.Message, p.Change))
 	default:
 		return progressing(p.Reason, p.Message)

@@ -63,6 +63,7 @@ func classEdit(class *api.NodePoolClass) string {
 	spec := class.Spec
 	spec.Rollout, spec.Policy, spec.ProviderConfigRef, spec.ClusterAccess = api.ClassRollout{}, api.Policy{}, api.ProviderConfigRef{}, nil
 	spec.Releases = api.Releases{} // What they ask for is in the target.
+	spec.Handovers = nil
 	d := &spec.Defaults
 	d.Rollout, d.DeletionPolicy, d.RevisionHistoryLimit = api.Rollout{RestartedAt: d.Rollout.RestartedAt}, "", nil
 	text, _ := json.Marshal(spec) //nolint:errchkjson // It was read from JSON.

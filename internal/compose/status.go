@@ -35,6 +35,9 @@ func (c *composer) status(change *pending, desired revision) api.NodePoolStatus 
 		}
 	}
 	c.observed.report(&s, c.pool.Group)
+	if s.Handover != nil && progress.Reason == api.ReasonSettled {
+		s.Conditions[1].Message = s.Handover.Message // It is all that Argo CD shows.
+	}
 	if own := c.observed.group(c.pool.Group); s.Nodes != nil && own != nil && c.knowsTarget(own) {
 		s.Nodes.Updated = own.Status.AtProvider.UpdatedNodes
 	}
@@ -46,6 +49,11 @@ func (r Resources) report(s *api.NodePoolStatus, name string) {
 	*s = api.NodePoolStatus{Conditions: s.Conditions, TargetRevision: s.TargetRevision, LatestRelease: s.LatestRelease, PendingChange: s.PendingChange}
 	if trouble := r.trouble(); trouble != nil {
 		s.Failure = withBoot(trouble)
+	}
+	for _, g := range r.Groups {
+		if h := g.Status.AtProvider.Rollout.Handover; h.NodeGroup != "" && (s.Handover == nil || hasTarget(g)) {
+			s.Handover = &h.HandoverStatus
+		}
 	}
 	if id := r.reported().ID; id != "" {
 		s.LaunchTemplate = &api.LaunchTemplateIdentifiers{Name: meta.GetExternalName(r.Template), ID: id}

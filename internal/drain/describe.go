@@ -9,10 +9,9 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-)
 
-// maxNames keeps a message readable.
-const maxNames = 3
+	"github.com/crossplane-contrib/nodepool/internal/prose"
+)
 
 // names lists things of one kind. A pool's team reads its status, and may not be
 // allowed to see other namespaces, so what is there is only counted.
@@ -38,7 +37,7 @@ func (n *names) count() int { return len(n.own) + len(n.others) }
 func (n *names) String() string {
 	var parts []string
 	if len(n.own) > 0 {
-		parts = append(parts, plural(n.kind, len(n.own))+" "+some(n.own))
+		parts = append(parts, plural(n.kind, len(n.own))+" "+prose.Some(n.own))
 	}
 	if len(n.others) > 0 {
 		parts = append(parts, fmt.Sprintf("%d %s in other namespaces", len(n.others), plural(n.kind, len(n.others))))
@@ -51,14 +50,6 @@ func plural(noun string, n int) string {
 		return noun
 	}
 	return noun + "s"
-}
-
-func some(items []string) string {
-	items = slices.Sorted(slices.Values(items))
-	if len(items) > maxNames {
-		return fmt.Sprintf("%s and %d more", strings.Join(items[:maxNames], ", "), len(items)-maxNames)
-	}
-	return strings.Join(items, ", ")
 }
 
 // describe says how far a drain is, and what it waits for.
@@ -95,7 +86,7 @@ func (v *View) describe(o Order, e emptying) (text string, blocked bool) {
 		}
 	}
 	if len(nodes) > 0 {
-		clauses = append(clauses, "draining "+some(nodes))
+		clauses = append(clauses, "draining "+prose.Some(nodes))
 	}
 	say(refused, "no disruption is allowed for %s by %s", refusing)
 	say(ambiguous, "Kubernetes never evicts a pod under two budgets, as with %s under %s: keep one", overlapping)

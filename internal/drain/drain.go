@@ -33,11 +33,14 @@ type Availability struct{ Replicas, Ready int32 }
 
 // A View is what a cluster shows of one pool.
 type View struct {
-	// Namespace and Labels name the pool. Pods of other namespaces are counted, not named.
-	Namespace string
-	Labels    map[string]string
+	// Namespace, Labels and Pool, as NAMESPACE/NAME, name the pool. Pods of other namespaces are counted, not named.
+	Namespace, Pool string
+	Labels          map[string]string
 
+	// Members include those of a group that the pool takes over from.
 	Members []Member
+	// Nodes are all of the cluster's, by instance.
+	Nodes map[string][]*corev1.Node
 	// Workloads has those of Concerned that still exist, and Budgets those of their namespaces.
 	Workloads map[Workload]Availability
 	Budgets   []policyv1.PodDisruptionBudget
@@ -58,6 +61,9 @@ type Order struct {
 	Protect []Member
 	// Leave are cordoned, protected and emptied.
 	Leave []Member
+	// Foreign is true if the members are not the pool's. They get none of its labels, and
+	// those that leave are marked as handed over to it.
+	Foreign bool
 
 	// Taints, if any, are the NoExecute taints that Leave are about to get. Only the pods
 	// that these would remove then go, and a NoSchedule taint stands in for the cordon.
@@ -104,7 +110,7 @@ func (v *View) Plan(o Order, now time.Time) (Step, Progress) {
 	var step Step
 	edit := func(m Member, want marks) {
 		if m.Node != nil {
-			if to := want.on(m.Node, v.Labels); !sameMarks(m.Node, to) {
+			if to := v.marked(m, want, o.Foreign); !sameMarks(m.Node, to) {
 				step.Edits = append(step.Edits, Edit{m.Node, to})
 			}
 		}

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 )
 
 // The annotations of a Node. They are a stored format.
@@ -17,6 +19,8 @@ const (
 	AnnotationProtected = "nodepool.crossplane.io/protected"
 	// AnnotationDraining holds the batch in which the Node is emptied.
 	AnnotationDraining = "nodepool.crossplane.io/draining"
+	// AnnotationHandover names the Node's group, and the pool that takes over from it.
+	AnnotationHandover = "nodepool.crossplane.io/handover"
 	// AnnotationNoScaleDown keeps Cluster Autoscaler from removing the Node.
 	AnnotationNoScaleDown = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 
@@ -27,6 +31,7 @@ const (
 type marks struct {
 	cordoned, protected bool
 	batch               *batch
+	handover            *api.Handover
 }
 
 // A batch is a Node's note of when its pods began to leave, and of their workloads.
@@ -68,6 +73,10 @@ func (m marks) on(node *corev1.Node, labels map[string]string) *corev1.Node {
 	if delete(n.Annotations, AnnotationDraining); m.batch != nil {
 		text, _ := json.Marshal(m.batch) //nolint:errchkjson // It is plain data.
 		n.Annotations[AnnotationDraining] = string(text)
+	}
+	if delete(n.Annotations, AnnotationHandover); m.handover != nil {
+		text, _ := json.Marshal(m.handover) //nolint:errchkjson // It is plain data.
+		n.Annotations[AnnotationHandover] = string(text)
 	}
 	return &n
 }

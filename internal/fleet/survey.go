@@ -2,9 +2,7 @@ package fleet
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
@@ -12,6 +10,7 @@ import (
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/internal/prose"
 )
 
 const (
@@ -19,7 +18,6 @@ const (
 	composeLimit = time.Hour
 	// dropOutLimit is the least that a stage waits for a pool that has dropped out, which may be back in a moment.
 	dropOutLimit = 10 * time.Minute
-	maxNames     = 3
 )
 
 // A Summary is what a class's status says of its pools.
@@ -105,10 +103,7 @@ func (s *survey) names(match func(*Pool) bool) string {
 			names = append(names, p.String())
 		}
 	}
-	if len(names) > maxNames {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:maxNames], ", "), len(names)-maxNames)
-	}
-	return strings.Join(names, ", ")
+	return prose.Some(names)
 }
 
 // walkStages finds the first stage that has not been passed. Each lasts for its soak,

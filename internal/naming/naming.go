@@ -42,10 +42,16 @@ type Identity struct {
 func InClass(class *api.NodePoolClassSpec, namespace, name string) Identity {
 	p := Identity{Region: class.Region, Cluster: class.ClusterName, Namespace: namespace, Name: name, Storage: class.Storage}
 	// EKS takes no node role from another account, so the role tells the cluster's.
-	if arn := strings.Split(class.NodeRoleARN, ":"); len(arn) > 4 {
-		p.Account = arn[4]
-	}
+	p.Account = AccountOf(class.NodeRoleARN)
 	return p.withDefaults()
+}
+
+// AccountOf returns the account in an ARN, or nothing.
+func AccountOf(arn string) string {
+	if parts := strings.Split(arn, ":"); len(parts) > 4 {
+		return parts[4]
+	}
+	return ""
 }
 
 // Of returns the identity of the pool that a managed resource belongs to. The

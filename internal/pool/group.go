@@ -19,14 +19,14 @@ import (
 )
 
 // NamespacePlaceholder stands for the pool's namespace in a class's node role.
-const NamespacePlaceholder = "{namespace}"
+const NamespacePlaceholder = api.NamespacePlaceholder
 
 const maxDuration = 720 * time.Hour
 
 // shape returns all of the shape but its AMI type, which the image gives.
 func (r *resolver) shape() mr.GroupShape {
 	shape := mr.GroupShape{
-		NodeRoleARN:   strings.ReplaceAll(r.class.NodeRoleARN, NamespacePlaceholder, r.Pool.Namespace),
+		NodeRoleARN:   r.role(),
 		SubnetIDs:     r.subnets(),
 		InstanceTypes: r.spec.InstanceTypes, // In the user's order, which on-demand launches prefer.
 		CapacityType:  cmp.Or(r.spec.CapacityType, api.CapacityOnDemand),
@@ -40,12 +40,49 @@ func (r *resolver) shape() mr.GroupShape {
 	return shape
 }
 
+func (r *resolver) role() string {
+	arn := r.class.RoleFor(r.Pool.Namespace, r.spec.NodeRole)
+	if r.spec.NodeRole == "" {
+		return arn
+	}
+	var offered []string
+	for _, role := range r.class.OptionalNodeRoles {
+		offered = append(offered, role.Name)
+	}
+	switch account := naming.AccountOf(r.class.NodeRoleARN); {
+	case arn == "":
+		r.faults.Add("spec.nodeRole", "class %q has no role %q in optionalNodeRoles: choose from %v, or leave it out", r.Class.Name, r.spec.NodeRole, offered)
+	case naming.AccountOf(arn) != account:
+		r.faults.Add(fmt.Sprintf("class.optionalNodeRoles[%d].arn", slices.Index(offered, r.spec.NodeRole)), "EKS takes no node role from another account: use one of %s", account)
+	}
+	return arn
+}
+
+// subnetSet returns the subnets that the pool chooses from, and the class's field that has them.
+func (r *resolver) subnetSet() (ids []string, field string) {
+	if ids = r.class.SubnetsFor(r.spec.Subnets); r.spec.Subnets == "" {
+		return ids, "class.subnetIds"
+	}
+	var offered []string
+	for _, set := range r.class.OptionalSubnets {
+		offered = append(offered, set.Name)
+	}
+	if len(ids) == 0 {
+		r.faults.Add("spec.subnets", "class %q has no set %q in optionalSubnets: choose from %v, or leave it out", r.Class.Name, r.spec.Subnets, offered)
+	}
+	return ids, fmt.Sprintf("class.optionalSubnets[%d].ids", slices.Index(offered, r.spec.Subnets))
+}
+
 func (r *resolver) subnets() []string {
+	set, field := r.subnetSet()
+	if len(set) == 0 {
+		return nil
+	}
 	var ids, offered, chosen []string
-	for _, id := range sorted(r.class.SubnetIDs) {
+	for _, id := range sorted(set) {
 		i := slices.IndexFunc(r.facts.Subnets, func(s api.SubnetFacts) bool { return s.ID == id })
 		if i < 0 {
-			r.notRead("class.subnetIds", "the zone of "+id)
+			r.notRead(field, "the zone of "+id)
 			return nil
 		}
 		zone := r.facts.Subnets[i].Zone

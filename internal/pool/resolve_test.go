@@ -42,6 +42,21 @@ func refusals(in pool.Inputs) string {
 	return strings.Join(all, "; ")
 }
 
+func TestAPoolGetsOnlyARoleAndSubnetsThatItsClassCanGive(t *testing.T) {
+	const class = `spec: {optionalNodeRoles: [{name: far, arn: "arn:aws:iam::444455556666:role/a"}], optionalSubnets: [{name: c, ids: [subnet-c]}, {name: new, ids: [subnet-d]}]}`
+	for spec, want := range map[string]string{
+		"subnets: c, zones: [eu-west-1c]":      "",
+		"subnets: c, zones: [eu-west-1a]":      "spec.zones[0] InvalidSpec",
+		"zones: [eu-west-1c]":                  "spec.zones[0] InvalidSpec",
+		"subnets: absent, zones: [eu-west-1a]": "spec.subnets InvalidSpec",
+		"subnets: new":                         "class.optionalSubnets[1].ids ClassNotReady",
+		"nodeRole: absent":                     "spec.nodeRole InvalidSpec",
+		"nodeRole: far":                        "class.optionalNodeRoles[0].arn InvalidSpec",
+	} {
+		equal(t, spec, want, refusals(pooltest.Inputs(class, spec)))
+	}
+}
+
 func TestTheLeastPoolGetsEveryDefault(t *testing.T) {
 	in := pooltest.Inputs("", "")
 	got := resolve(t, in)

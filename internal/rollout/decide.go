@@ -6,6 +6,7 @@ import (
 	"time"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
@@ -48,11 +49,14 @@ type Action struct {
 	Instances []string
 
 	// Look is true if the decision depends on pods. Unless the facts have them, it is to
-	// be made again with them, and then with the workloads that Order concerns.
-	Look  bool
-	Order drain.Order
-	// Step is what Order needs written now.
+	// be made again with them, and then with the workloads that Orders concern.
+	Look bool
+	// Orders are for the pool's own Nodes, and for those of a group that it takes over from.
+	Orders []drain.Order
+	// Step is what Orders need written now.
 	Step drain.Step
+	// Stranded are the pods that fit only that group.
+	Stranded []*corev1.Pod
 }
 
 // Starts reports whether the action starts nodes.
@@ -80,6 +84,7 @@ type decision struct {
 	look  bool
 	order *drain.Order
 	step  drain.Step
+	old   oldNodes
 }
 
 // Decide returns a group's next state, and what to do. A state that says that a
@@ -106,6 +111,7 @@ func Decide(state State, facts Facts, now time.Time) (State, Action) {
 	}
 	d.dropOldRecords()
 	d.spendForce()
+	d.handOver()
 	d.restoreNodes()
 	d.rememberClassFailure()
 	if !facts.Managed && d.next.Phase == mr.PhaseSettled && d.target != nil {
@@ -118,11 +124,13 @@ func Decide(state State, facts Facts, now time.Time) (State, Action) {
 
 // end returns the decision, with no write unless this control plane may make one.
 func (d *decision) end(mayWrite bool) (State, Action) {
-	if d.action.Step = d.step; !mayWrite {
+	d.action.Step = drain.Step{Edits: slices.Concat(d.step.Edits, d.old.step.Edits), Evictions: slices.Concat(d.step.Evictions, d.old.step.Evictions)}
+	if !mayWrite {
 		d.action = Action{}
 	}
-	if d.action.Look = d.look; d.order != nil {
-		d.action.Order = *d.order
+	d.action.Look, d.action.Stranded, d.action.Orders = d.look, d.old.stranded, []drain.Order{d.old.order}
+	if d.order != nil {
+		d.action.Orders = append(d.action.Orders, *d.order)
 	}
 	return d.next, d.action
 }

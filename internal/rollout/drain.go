@@ -89,18 +89,23 @@ func (d *decision) drain(order drain.Order, advice string) drain.Progress {
 		return progress
 	}
 	state.WaitingFor, state.Advice, state.Blocked = progress.WaitingFor, advice, progress.Blocked || state.Unreachable
-	if order.Batch == 0 {
-		return progress
+	if order.Batch > 0 {
+		d.keepDeadline(progress.BatchStarted)
 	}
+	return progress
+}
+
+// keepDeadline counts from when the present batch began, or else from when the drain could go on.
+func (d *decision) keepDeadline(batchStarted time.Time) {
+	state := &d.next.Drain
 	if state.Since = d.was.Drain.Since; state.Since.IsZero() || state.Unreachable != d.was.Drain.Unreachable {
 		state.Since = d.stamp()
 	}
-	if progress.BatchStarted.After(state.Since.Time) {
-		state.Since = metav1.NewTime(progress.BatchStarted)
+	if batchStarted.After(state.Since.Time) {
+		state.Since = metav1.NewTime(batchStarted)
 	}
 	d.next.Due = metav1.NewTime(state.Since.Add(d.deadline()))
 	state.Overdue = d.now.After(d.next.Due.Time)
-	return progress
 }
 
 // verifyAndDrain moves the others' pods to this group once its Nodes are healthy, and

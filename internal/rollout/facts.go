@@ -32,6 +32,8 @@ type Facts struct {
 	PoolGate *mr.Gate
 	// Siblings are the states of the pool's other NodeGroups.
 	Siblings []State
+	// Old is the group that the pool takes over from, if there is one. It is none of Others.
+	Old *OldGroup
 
 	Edits Edits
 	Class Class

@@ -170,7 +170,14 @@ func Succeeds(s State, f Facts) []string {
 func Remove(state State, facts Facts, now time.Time) (State, Action) {
 	d := &decision{Facts: facts, now: now, was: state, next: State{LastGood: state.LastGood}}
 	d.deleted = true
-	d.deleteGroup()
+	if facts.Spec.Target != nil {
+		d.orderOld(drain.Order{}) // Its pods may have to go back there.
+	}
+	if len(d.old.step.Edits) > 0 && !d.Forced {
+		d.work(mr.PhaseDeleting, "uncordoning the node group that the pool was taking over from")
+	} else {
+		d.deleteGroup()
+	}
 	d.keepTime()
 	return d.end(true)
 }

@@ -76,6 +76,9 @@ func Progress(s State) mr.Progress {
 			p.Reason = api.ReasonDraining
 		}
 	}
+	if h := s.Handover; h.Reason != "" && p.Reason == api.ReasonSettled {
+		p.Reason, p.Message = h.Reason, h.Message
+	}
 	return p
 }
 
@@ -97,6 +100,8 @@ func Trouble(s State) *mr.RolloutFailure {
 			Advice: fmt.Sprintf("This has not ended since %s: %s. The platform team can look at the group's updates and its Auto Scaling group's activities in AWS.",
 				s.Since.UTC().Format(time.RFC3339), s.WaitingFor.Message),
 		}
+	case s.Handover.Trouble != "":
+		return &mr.RolloutFailure{Reason: s.Handover.Trouble, Advice: s.Handover.Message}
 	default:
 		return nil
 	}
@@ -179,7 +184,7 @@ func NeedsPerson(reason xpv2.ConditionReason) bool {
 	return slices.Contains([]xpv2.ConditionReason{
 		api.ReasonRolloutFailed, api.ReasonCreationFailed, api.ReasonDeletionFailed, api.ReasonTemplateLost, api.ReasonNotOwned,
 		api.ReasonSuperseded, api.ReasonAWSError, api.ReasonObjectMissing, api.ReasonPayloadAltered, api.ReasonObjectExpiring,
-		api.ReasonDrainBlocked, api.ReasonClusterUnreachable,
+		api.ReasonDrainBlocked, api.ReasonClusterUnreachable, api.ReasonHandoverBlocked,
 	}, reason)
 }
 

@@ -52,6 +52,9 @@ func summary(s State, a Action, spec mr.NodeGroupParameters, now time.Time) stri
 	if a.Verb != "" {
 		words = append(words, "do:"+string(a.Verb))
 	}
+	if h := s.Handover; h.Phase != "" {
+		words = append(words, handoverSummary(h, a.Step))
+	}
 	if trouble := Trouble(s); trouble != nil {
 		words = append(words, "degraded:"+string(trouble.Reason))
 	}

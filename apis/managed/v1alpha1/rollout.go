@@ -120,6 +120,10 @@ type HandoverState struct {
 	// +optional
 	Begun bool `json:"begun,omitempty"`
 
+	// Size is how many nodes the pool needs to take over, until the old group is drained.
+	// +optional
+	Size int32 `json:"size,omitempty"`
+
 	// Due is when the present step should have ended, or when the next maintenance window opens.
 	// +optional
 	Due metav1.Time `json:"due,omitzero"`

@@ -13,10 +13,16 @@ func (d *differ) removesAccess(was *api.NodePool) bool {
 
 // hasAccess reports whether a pool's class has cluster access, in the first set that has the class.
 func hasAccess(p *api.NodePool, sets ...*manifest.Set) bool {
+	class := classOf(p, sets...)
+	return class != nil && class.Spec.ClusterAccess != nil
+}
+
+// classOf returns a pool's class from the first set that has it. It is nil if there is no pool.
+func classOf(p *api.NodePool, sets ...*manifest.Set) *api.NodePoolClass {
 	for _, set := range sets {
-		if class := set.Classes[pool.ClassName(&p.Spec)]; class != nil {
-			return class.Spec.ClusterAccess != nil
+		if p != nil && set.Classes[pool.ClassName(&p.Spec)] != nil {
+			return set.Classes[pool.ClassName(&p.Spec)]
 		}
 	}
-	return false
+	return nil
 }

@@ -124,20 +124,29 @@ func plausibleZones(sides []*side) []string {
 // assumeSubnets puts a subnet of unknown zone in every zone at once. Whatever
 // edit might change the pool's subnets then does.
 func (s *side) assumeSubnets(zones []string) {
-	spec, status := &s.class.Spec, &s.class.Status
-	var ids []string
-	for _, id := range spec.SubnetIDs {
+	spec := &s.class.Spec
+	chosen := cmp.Or(s.pool.Spec.Subnets, spec.Defaults.Subnets)
+	spec.SubnetIDs = s.assumeZones(spec.SubnetIDs, zones, chosen == "")
+	for i, set := range spec.OptionalSubnets {
+		spec.OptionalSubnets[i].IDs = s.assumeZones(set.IDs, zones, chosen == set.Name)
+	}
+}
+
+// assumeZones returns what stands for one set of subnets. chosen is true if it is the pool's.
+func (s *side) assumeZones(set, zones []string, chosen bool) (ids []string) {
+	status := &s.class.Status
+	for _, id := range set {
 		if slices.ContainsFunc(status.Subnets, func(known api.SubnetFacts) bool { return known.ID == id }) {
 			ids = append(ids, id)
 			continue
 		}
-		s.zonesUnknown = len(s.zones()) > 0
+		s.zonesUnknown = s.zonesUnknown || (chosen && len(s.zones()) > 0)
 		for _, zone := range zones {
 			ids = append(ids, id+"/"+zone)
 			status.Subnets = append(status.Subnets, api.SubnetFacts{ID: id + "/" + zone, Zone: zone})
 		}
 	}
-	spec.SubnetIDs = ids
+	return ids
 }
 
 // assumeImages drops the facts that were found for what an image was before,

@@ -104,12 +104,14 @@ func Diff(from, to *manifest.Set, opts Options) Comparison {
 			refusals = to.CheckEdit(id, old, class)
 		}
 		d.Errors, d.refusedClasses[name] = append(d.Errors, refusals...), len(refusals) > 0 || to.Refused(id)
+		d.Add(checkHandovers(to, class))
 	}
 	for _, name := range manifest.PoolNames(from, to) {
 		change := d.change(from.Pools[name], to.Pools[name])
 		change.Namespace, change.Name = name.Namespace, name.Name
 		change.RemovesOrphan = d.removesOrphan(from.Pools[name], to.Pools[name])
 		change.RemovesClusterAccess = d.removesAccess(from.Pools[name])
+		d.handover(&change, from.Pools[name], to.Pools[name])
 		d.Pools, d.Verdict = append(d.Pools, change), worse(d.Verdict, change.Verdict)
 	}
 	d.Order = d.order()

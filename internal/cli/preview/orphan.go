@@ -6,7 +6,6 @@ import (
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/change"
 	"github.com/crossplane-contrib/nodepool/internal/cli/manifest"
-	"github.com/crossplane-contrib/nodepool/internal/pool"
 )
 
 // removesOrphan reads only the specs, as a deletion policy takes effect on an invalid
@@ -19,11 +18,8 @@ func (d *differ) removesOrphan(was, is *api.NodePool) bool {
 // first set that has that.
 func orphans(p *api.NodePool, sets ...*manifest.Set) bool {
 	settings := p.Spec.Settings
-	for _, set := range sets {
-		if class := set.Classes[pool.ClassName(&p.Spec)]; class != nil {
-			settings = change.WithDefaults(settings, class.Spec.Defaults)
-			break
-		}
+	if class := classOf(p, sets...); class != nil {
+		settings = change.WithDefaults(settings, class.Spec.Defaults)
 	}
 	return settings.DeletionPolicy == api.DeletionPolicyOrphan
 }

@@ -32,6 +32,7 @@ func Validate(set *manifest.Set) Findings {
 	}
 	for name, class := range set.Classes {
 		f.Add(checkPatterns(set, class))
+		f.Add(checkHandovers(set, class))
 		if !used[name] {
 			f.Add(checkUnused(set, class))
 		}

@@ -58,6 +58,9 @@ func facts(p *live.Summary) [][]string {
 			add("Drain", "%s", g.Drain)
 		}
 	}
+	if h := p.Handover; h != nil {
+		add("Handover", "%s: %s", h.Phase, h.Message)
+	}
 	if c := p.PendingChange; c != nil {
 		add("Pending change", "%s", pending(c))
 	}

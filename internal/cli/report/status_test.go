@@ -45,6 +45,13 @@ func TestStatusShowsAGroupsPhaseAndItsDrain(t *testing.T) {
 	}
 }
 
+func TestStatusShowsAHandover(t *testing.T) {
+	p := api.NodePool{Status: api.NodePoolStatus{Handover: &api.HandoverStatus{NodeGroup: "old", Phase: api.HandoverDrained, Message: "old may go"}}}
+	if got := StatusText(live.Summarise(&live.Snapshot{Pools: []api.NodePool{p}})); !strings.Contains(got, "Handover:  Drained: old may go\n") {
+		t.Errorf("got:\n%s", got)
+	}
+}
+
 func TestStatusSaysHowToEndADeletionThatDrains(t *testing.T) {
 	const advice = "annotate the LaunchTemplate"
 	group := mr.NodeGroup{ObjectMeta: metav1.ObjectMeta{Name: "web", DeletionTimestamp: new(metav1.Now())}}

@@ -139,15 +139,19 @@ func (w waker) groupsForGroup(ctx context.Context, before, after client.Object) 
 	return requests
 }
 
-// groupsForClass wakes the groups that the class's brake, or its stages, may stop or let go.
+// groupsForClass wakes the groups that the class's brake, its stages or its handovers may stop or let go.
 func (w waker) groupsForClass(ctx context.Context, before, after client.Object) []reconcile.Request {
-	if after == nil || !changed(before, after, func(c *api.NodePoolClass) string {
-		return fmt.Sprint(c.Spec.Rollout.Paused, len(c.Spec.Rollout.Stages), c.Status.Rollout.Basis, c.Status.Rollout.Passed)
+	class, exists := after.(*api.NodePoolClass)
+	if !exists || !changed(before, after, func(c *api.NodePoolClass) string {
+		return fmt.Sprint(c.Spec.Rollout.Paused, len(c.Spec.Rollout.Stages), c.Status.Rollout.Basis, c.Status.Rollout.Passed, c.Spec.Handovers)
 	}) {
 		return nil
 	}
 	inClass := []client.ListOption{client.MatchingLabels{mr.LabelClass: after.GetName()}, client.UnsafeDisableDeepCopy}
-	return w.groups(ctx, inClass, func(g *mr.NodeGroup) bool { return g.Status.AtProvider.Rollout.Change != "" })
+	return w.groups(ctx, inClass, func(g *mr.NodeGroup) bool {
+		state := &g.Status.AtProvider.Rollout
+		return state.Change != "" || state.Handover.NodeGroup != "" || class.Spec.HandoverTo(g.Namespace, g.Spec.Pool.Name) != ""
+	})
 }
 
 func classForStatus(_ context.Context, _, after client.Object) []reconcile.Request {

@@ -73,12 +73,21 @@ func (g *Group) Serving() bool {
 
 // Group returns the group of a name, whoever owns it, or nil if there is none.
 func (r Reader) Group(ctx context.Context, name string) (*Group, error) {
+	return r.group(ctx, name, r.Identity.Owns)
+}
+
+// OthersGroup is Group, with the Auto Scaling group also of one that the pool does not own.
+func (r Reader) OthersGroup(ctx context.Context, name string) (*Group, error) {
+	return r.group(ctx, name, func(map[string]string) bool { return true })
+}
+
+func (r Reader) group(ctx context.Context, name string, withScaling func(tags map[string]string) bool) (*Group, error) {
 	found, err := r.AWS.NodeGroup(ctx, aws.GroupRef{Cluster: r.Identity.Cluster, Name: name})
 	if found == nil {
 		return nil, err
 	}
 	g := &Group{NodeGroup: *found}
-	if g.ScalingGroup != "" && r.Identity.Owns(g.Tags) {
+	if g.ScalingGroup != "" && withScaling(g.Tags) {
 		if g.Scaling, err = r.AWS.ScalingGroup(ctx, g.ScalingGroup); err != nil {
 			return nil, err
 		}

@@ -98,7 +98,7 @@ func slim(n *corev1.Node) *corev1.Node {
 	}
 	s := &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{
-			Name: n.Name, ResourceVersion: n.ResourceVersion, CreationTimestamp: n.CreationTimestamp, Labels: ours(n.Labels), Annotations: ours(n.Annotations),
+			Name: n.Name, ResourceVersion: n.ResourceVersion, CreationTimestamp: n.CreationTimestamp, Labels: n.Labels, Annotations: ours(n.Annotations),
 		},
 		Spec: corev1.NodeSpec{Unschedulable: n.Spec.Unschedulable, Taints: n.Spec.Taints},
 	}
@@ -118,7 +118,7 @@ func (c *Cluster) Pods(ctx context.Context, node string) ([]corev1.Pod, error) {
 	}
 	for i := range list.Items {
 		pod := &list.Items[i]
-		pod.ManagedFields, pod.Spec = nil, corev1.PodSpec{NodeName: node, Tolerations: pod.Spec.Tolerations}
+		pod.ManagedFields, pod.Spec = nil, corev1.PodSpec{NodeName: node, Tolerations: pod.Spec.Tolerations, NodeSelector: pod.Spec.NodeSelector, Affinity: pod.Spec.Affinity}
 		pod.Status = corev1.PodStatus{Phase: pod.Status.Phase, Conditions: pod.Status.Conditions}
 	}
 	return list.Items, nil

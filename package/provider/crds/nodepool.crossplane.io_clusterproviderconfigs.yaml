@@ -10,7 +10,6 @@ spec:
   names:
     categories:
     - crossplane
-    - provider
     kind: ClusterProviderConfig
     listKind: ClusterProviderConfigList
     plural: clusterproviderconfigs

@@ -283,6 +283,11 @@ spec:
                         - Optional
                         type: string
                     type: object
+                  nodeRole:
+                    description: NodeRole names one of the class's optionalNodeRoles.
+                      The default is its nodeRoleArn.
+                    maxLength: 63
+                    type: string
                   placementGroup:
                     description: PlacementGroup is the name of an existing EC2 placement
                       group.
@@ -435,6 +440,11 @@ spec:
                   sshKeyName:
                     description: SSHKeyName is the name of an existing EC2 key pair.
                     maxLength: 255
+                    type: string
+                  subnets:
+                    description: Subnets names one of the class's optionalSubnets.
+                      The default is its subnetIds.
+                    maxLength: 63
                     type: string
                   tags:
                     additionalProperties:
@@ -623,7 +633,7 @@ spec:
                         type: object
                     type: object
                   zones:
-                    description: Zones narrows the class's subnets to those in these
+                    description: Zones narrows the pool's subnets to those in these
                       availability zones.
                     items:
                       maxLength: 63
@@ -637,6 +647,38 @@ spec:
                   rule: '!has(self.rollout) || !has(self.rollout.override)'
                 - message: 'approved names one pool''s change: set it on that pool'
                   rule: '!has(self.rollout) || !has(self.rollout.approved)'
+              handovers:
+                description: |-
+                  Handovers move the pods of existing node groups to pools. They need clusterAccess.
+                  Removing one uncordons its group.
+                items:
+                  description: |-
+                    A Handover names a node group, and the pool that takes its place. The group's Nodes
+                    are drained. The group itself is never changed or deleted in AWS.
+                  properties:
+                    nodeGroup:
+                      description: NodeGroup is the name of a managed node group of
+                        the class's cluster.
+                      maxLength: 63
+                      pattern: ^[0-9A-Za-z][A-Za-z0-9_-]*$
+                      type: string
+                    to:
+                      description: To is a pool of this class, as NAMESPACE/NAME.
+                      maxLength: 127
+                      pattern: ^[a-z0-9]([a-z0-9-]*[a-z0-9])?/[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                      type: string
+                  required:
+                  - nodeGroup
+                  - to
+                  type: object
+                maxItems: 128
+                type: array
+                x-kubernetes-list-map-keys:
+                - nodeGroup
+                x-kubernetes-list-type: map
+                x-kubernetes-validations:
+                - message: a pool takes over from one node group at a time
+                  rule: self.all(a, self.exists_one(b, b.to == a.to))
               images:
                 description: Images are the images that a pool may ask for by name.
                 items:
@@ -1063,6 +1105,35 @@ spec:
                 - message: 'the role''s account is the cluster''s, and is immutable:
                     create another class'
                   rule: self.split(':')[4] == oldSelf.split(':')[4]
+              optionalNodeRoles:
+                description: |-
+                  OptionalNodeRoles are the roles that a pool may ask for by name, in place of
+                  nodeRoleArn. Every pool of the class may.
+                items:
+                  description: A NodeRole is an IAM role that is offered to pools
+                    under a name.
+                  properties:
+                    arn:
+                      description: |-
+                        ARN is the role, in the account of nodeRoleArn. {namespace} stands for the
+                        pool's namespace.
+                      maxLength: 1024
+                      pattern: ^arn:aws[a-z-]*:iam::[0-9]{12}:role/([\w+=,.@/-]|\{namespace\})+$
+                      type: string
+                    name:
+                      description: Name is what a pool's nodeRole says.
+                      maxLength: 63
+                      minLength: 1
+                      type: string
+                  required:
+                  - arn
+                  - name
+                  type: object
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               optionalSecurityGroups:
                 description: OptionalSecurityGroups are the groups that a pool may
                   ask for by name.
@@ -1080,6 +1151,37 @@ spec:
                       type: string
                   required:
                   - id
+                  - name
+                  type: object
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              optionalSubnets:
+                description: |-
+                  OptionalSubnets are the sets of subnets that a pool may ask for by name, in
+                  place of subnetIds.
+                items:
+                  description: A SubnetSet is some subnets that are offered to pools
+                    under a name.
+                  properties:
+                    ids:
+                      description: IDs are the subnets, in the cluster's VPC.
+                      items:
+                        pattern: ^subnet-[0-9a-f]+$
+                        type: string
+                      maxItems: 32
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    name:
+                      description: Name is what a pool's subnets says.
+                      maxLength: 63
+                      minLength: 1
+                      type: string
+                  required:
+                  - ids
                   - name
                   type: object
                 maxItems: 64

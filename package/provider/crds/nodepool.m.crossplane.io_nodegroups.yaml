@@ -686,6 +686,104 @@ spec:
                           FailedClassChange is set while a failure in this pool holds back the class's other
                           pools. It is the gate's classChange, or "unnamed" where the gate has none.
                         type: string
+                      handover:
+                        description: Handover is how far it has taken over from a
+                          group that the class's handovers name.
+                        properties:
+                          begun:
+                            description: Begun is true once it has passed the gates,
+                              and the old group may be cordoned.
+                            type: boolean
+                          drain:
+                            description: Drain is how far the old group's drain is.
+                            properties:
+                              advice:
+                                description: Advice says how to force it.
+                                type: string
+                              blocked:
+                                description: Blocked is true while it waits for more
+                                  than pods to end and to start.
+                                type: boolean
+                              ended:
+                                description: Ended is when a predecessor was found
+                                  drained. Its soak counts from then.
+                                format: date-time
+                                type: string
+                              overdue:
+                                description: Overdue is true once the batch has passed
+                                  its deadline.
+                                type: boolean
+                              since:
+                                description: Since is when the deadline of the present
+                                  batch began.
+                                format: date-time
+                                type: string
+                              unreachable:
+                                description: Unreachable is true while the cluster
+                                  cannot be read.
+                                type: boolean
+                              waitingFor:
+                                description: WaitingFor says what keeps it from ending.
+                                type: string
+                            type: object
+                          due:
+                            description: Due is when the present step should have
+                              ended, or when the next maintenance window opens.
+                            format: date-time
+                            type: string
+                          health:
+                            description: Health is that of the pool's own Nodes.
+                            properties:
+                              most:
+                                description: Most is how many Nodes have been healthy
+                                  at once, at most, since the gate was last passed.
+                                format: int32
+                                type: integer
+                              progressed:
+                                description: Progressed is when that number last rose.
+                                  The deadline counts from then.
+                                format: date-time
+                                type: string
+                              since:
+                                description: Since is when that was first found.
+                                format: date-time
+                                type: string
+                              status:
+                                description: Status is True, False, or Unknown while
+                                  the cluster cannot be reached.
+                                type: string
+                            required:
+                            - since
+                            - status
+                            type: object
+                          message:
+                            description: Message says more.
+                            type: string
+                          nodeGroup:
+                            description: NodeGroup is the old group's name in EKS.
+                            type: string
+                          phase:
+                            description: |-
+                              Phase is Waiting, Blocked, Draining, Drained, Deleting or NotFound. Only Drained
+                              says that the group is safe to destroy.
+                            type: string
+                          reason:
+                            description: Reason is that of the pool's Progressing
+                              condition, while the handover has not ended.
+                            type: string
+                          size:
+                            description: Size is how many nodes the pool needs to
+                              take over, until the old group is drained.
+                            format: int32
+                            type: integer
+                          trouble:
+                            description: Trouble is that of its Degraded condition,
+                              while the handover needs a person.
+                            type: string
+                        required:
+                        - nodeGroup
+                        - phase
+                        type: object
                       health:
                         description: Health is that of its Nodes, while a change depends
                           on it.

@@ -28,6 +28,8 @@ import (
 const (
 	poolSchema  = "apis/nodepool/definition.yaml"
 	classSchema = "package/provider/crds/nodepool.crossplane.io_nodepoolclasses.yaml"
+
+	offers = "spec: {optionalNodeRoles: [{name: windows, arn: 'arn:aws:iam::111122223333:role/windows'}], optionalSubnets: [{name: public, ids: [subnet-c]}]}"
 )
 
 func TestEveryFieldDoesWhatTheTableSays(t *testing.T) {
@@ -35,7 +37,7 @@ func TestEveryFieldDoesWhatTheTableSays(t *testing.T) {
 	for field, immutable := range fields(t, poolSchema) {
 		t.Run("pool/"+field, func(t *testing.T) {
 			check(t, row(t, field).Summary(), immutable, ofPools[field], func(patch, other string) pool.Inputs {
-				return pool.Inputs{Class: pooltest.Class(), Pool: pooltest.Pool(patch, other)}
+				return pool.Inputs{Class: pooltest.Class(offers), Pool: pooltest.Pool(patch, other)}
 			})
 		})
 	}
@@ -51,7 +53,7 @@ func TestEveryFieldDoesWhatTheTableSays(t *testing.T) {
 			check(t, f.Summary(), immutable, ofClasses[field], func(patch, other string) pool.Inputs {
 				class, spec, _ := strings.Cut(patch, "&")
 				spec, status, _ := strings.Cut(spec, "&")
-				return pool.Inputs{Class: pooltest.Class("spec: {"+class+"}", "status: {"+status+"}"), Pool: pooltest.Pool(spec, other)}
+				return pool.Inputs{Class: pooltest.Class(offers, "spec: {"+class+"}", "status: {"+status+"}"), Pool: pooltest.Pool(spec, other)}
 			})
 		})
 	}

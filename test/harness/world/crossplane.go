@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -130,6 +131,9 @@ func (c *crossplane) reconcile(k key) {
 	c.apply(p, rsp, objects, nil)
 }
 
+// everyStatusField is the input of a Configuration that is no older than the function.
+var everyStatusField = &structpb.Struct{Fields: map[string]*structpb.Value{"statusLevel": structpb.NewNumberValue(math.MaxInt32)}}
+
 // run calls the function until it has all that it asks for.
 func (c *crossplane) run(p *api.NodePool, xr *composite) *fnv1.RunFunctionResponse {
 	objects := c.server.objects
@@ -140,7 +144,7 @@ func (c *crossplane) run(p *api.NodePool, xr *composite) *fnv1.RunFunctionRespon
 		}
 	}
 	for {
-		req := &fnv1.RunFunctionRequest{Observed: observed, RequiredResources: map[string]*fnv1.Resources{}}
+		req := &fnv1.RunFunctionRequest{Input: everyStatusField, Observed: observed, RequiredResources: map[string]*fnv1.Resources{}}
 		for name, selector := range xr.required {
 			req.RequiredResources[name] = &fnv1.Resources{}
 			for _, o := range objects.sorted(func(k key, o client.Object) bool { return k.kind == selector.GetKind() && selects(selector, o) }) {

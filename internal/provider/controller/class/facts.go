@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
@@ -14,7 +15,7 @@ import (
 )
 
 // The steps of a reading, by the field that each is about. Each of the class's own
-// images is one more.
+// images, and each of its optional sets of subnets, is one more.
 const (
 	stepConnect   = "spec.providerConfigRef"
 	stepCluster   = "spec.clusterName"
@@ -100,18 +101,31 @@ func (r *reading) readCluster(ctx context.Context) {
 	r.cluster = &found.Facts
 }
 
-// readSubnets needs the cluster, in whose VPC they must be.
+// readSubnets reads each set on its own, so that a fault in one reaches only its pools.
 func (r *reading) readSubnets(ctx context.Context) {
+	read := r.readSubnetSet(ctx, stepSubnets, r.class.Spec.SubnetIDs)
+	for i, set := range r.class.Spec.OptionalSubnets {
+		read = r.readSubnetSet(ctx, fmt.Sprintf("spec.optionalSubnets[%d].ids", i), set.IDs) && read
+	}
+	if !read {
+		r.subnets = append(r.subnets, r.class.Status.Subnets...)
+	}
+	slices.SortStableFunc(r.subnets, func(a, b api.SubnetFacts) int { return strings.Compare(a.ID, b.ID) })
+	r.subnets = slices.CompactFunc(r.subnets, func(a, b api.SubnetFacts) bool { return a.ID == b.ID })
+}
+
+// readSubnetSet needs the cluster, in whose VPC they must be.
+func (r *reading) readSubnetSet(ctx context.Context, step string, ids []string) bool {
 	if r.vpc != "" {
-		var err error
-		if r.subnets, err = r.conn.Subnets(ctx, r.vpc, r.class.Spec.SubnetIDs); r.passed(stepSubnets, err) {
-			return
+		if found, err := r.conn.Subnets(ctx, r.vpc, ids); r.passed(step, err) {
+			r.subnets = append(r.subnets, found...)
+			return true
 		}
 	}
-	r.subnets = r.class.Status.Subnets
-	for _, id := range r.class.Spec.SubnetIDs {
-		r.incomplete = r.incomplete || !slices.ContainsFunc(r.subnets, func(s api.SubnetFacts) bool { return s.ID == id })
+	for _, id := range ids {
+		r.incomplete = r.incomplete || !slices.ContainsFunc(r.class.Status.Subnets, func(s api.SubnetFacts) bool { return s.ID == id })
 	}
+	return false
 }
 
 func (r *reading) readLifecycle(ctx context.Context) {

@@ -196,7 +196,7 @@ func (p *planner) groupSpec(ctx context.Context) (aws.GroupSpec, error) {
 	spec := aws.GroupSpec{
 		GroupRef: p.ref, Shape: p.spec.GroupShape,
 		Launch: aws.Launch{Template: p.version, KubernetesVersion: t.KubernetesVersion, Release: t.Release},
-		Size:   aws.Size{Min: scaling.Min, Max: scaling.Max, Desired: rollout.Clamp(cmp.Or(p.was.DesiredSize, scaling.Initial), scaling)},
+		Size:   aws.Size{Min: scaling.Min, Max: scaling.Max, Desired: p.facts.FirstSize(p.was.DesiredSize)},
 		Labels: p.labels(), Taints: t.Taints, Tags: p.groupTags(), Repair: t.Repair, Pace: t.Pace,
 	}
 	if p.action.Attempt != "" {

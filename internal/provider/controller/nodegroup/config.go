@@ -119,7 +119,7 @@ func (p *planner) configFor(bounds mr.Scaling, taints []api.Taint) aws.ConfigCha
 		return p.sizeOnly(bounds, min(p.edits.floor, bounds.Max))
 	}
 
-	edit, have := p.resize(bounds, p.facts.Floor()), p.group.GroupSpec
+	edit, have := p.resize(bounds, max(p.facts.Floor(), p.facts.HandoverFloor(p.state))), p.group.GroupSpec
 	labels := p.labels()
 	for key, value := range labels {
 		if have.Labels[key] != value {

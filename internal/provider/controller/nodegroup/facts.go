@@ -37,6 +37,9 @@ func (p *planner) gather(ctx context.Context) error {
 	if err := p.gatherOthers(ctx, p.Client); err != nil {
 		return err
 	}
+	if err := p.gatherOld(ctx); err != nil {
+		return err
+	}
 
 	t := p.Template
 	p.facts.Managed = t != nil && naming.Manages(t) && p.supersededBy() == "" && !p.premature()

@@ -48,6 +48,8 @@ type planner struct {
 	// group is nil if EKS has none. others are the pool's other groups.
 	group  *inventory.Group
 	others []*inventory.Group
+	// old is the group that the pool takes over from, if that could be read.
+	old *inventory.Group
 	// version is that of the target, once it is known to be launchable.
 	version aws.TemplateRef
 	edits   edits
@@ -139,6 +141,7 @@ func (p *planner) decide(ctx context.Context) error {
 	}
 	p.explainBoot(ctx, &next)
 	p.action = action
+	p.logStranded()
 	p.report(next)
 	return nil
 }

@@ -34,7 +34,11 @@ func (p *planner) gatherAccess(ctx context.Context) error {
 		return err
 	}
 	theirs := naming.InClass(&class.Spec, p.Identity.Namespace, p.Identity.Name)
-	switch ours := theirs.Owner() == p.Identity.Owner(); {
+	ours := theirs.Owner() == p.Identity.Owner()
+	if !ours {
+		class = nil
+	}
+	switch p.nameOld(class); {
 	case ours && class.Spec.ClusterAccess != nil:
 		p.class, p.facts.Cluster = class, &rollout.Cluster{}
 	case !ours && p.spec.Drain.ClusterAccess:
@@ -48,11 +52,14 @@ func (p *planner) groups() []*inventory.Group {
 	return slices.DeleteFunc(append([]*inventory.Group{p.group}, p.others...), func(g *inventory.Group) bool { return g == nil })
 }
 
-// setMembers lists the instances of the pool's Auto Scaling groups, with their Nodes.
+// setMembers lists the instances of the pool's Auto Scaling groups and the old one's, with their Nodes.
 func (p *planner) setMembers(nodes map[string][]*corev1.Node) {
-	view := drain.View{Namespace: p.Identity.Namespace, Labels: p.Identity.Labels(), JustEvicted: p.Memory.Within(p.BusyPoll/2, eviction)}
-	for _, g := range p.groups() {
-		if g.Scaling == nil {
+	view := drain.View{
+		Namespace: p.Identity.Namespace, Pool: p.Identity.Namespace + "/" + p.Identity.Name, Labels: p.Identity.Labels(),
+		Nodes: nodes, JustEvicted: p.Memory.Within(p.BusyPoll/2, eviction),
+	}
+	for _, g := range append(p.groups(), p.old) {
+		if g == nil || g.Scaling == nil {
 			continue
 		}
 		for _, instance := range g.Scaling.Instances {
@@ -84,11 +91,8 @@ func (p *planner) decideWithNodes(ctx context.Context, decide decider) (rollout.
 	}
 
 	err := p.readNodes(ctx, action.Look)
-	if _, action = decide(p.state, p.facts, now); err == nil && len(action.Order.Leave) > 0 {
-		workloads, namespaces := c.Concerned(action.Order, now)
-		if c.Workloads, err = p.cluster.Availability(ctx, workloads); err == nil {
-			c.Budgets, err = p.cluster.Budgets(ctx, namespaces)
-		}
+	if _, action = decide(p.state, p.facts, now); err == nil {
+		err = p.readWorkloads(ctx, action.Orders, now)
 	}
 	if err != nil {
 		p.Log.Debug("Cannot read the cluster", "namespace", p.Identity.Namespace, "pool", p.Identity.Name, "error", err, "cause", errors.Unwrap(err))
@@ -96,6 +100,23 @@ func (p *planner) decideWithNodes(ctx context.Context, decide decider) (rollout.
 		c.Pods, c.Unreachable = false, err.Error()
 	}
 	return decide(p.state, p.facts, now)
+}
+
+// readWorkloads reads those that some orders concern, and their budgets.
+func (p *planner) readWorkloads(ctx context.Context, orders []drain.Order, now time.Time) (err error) {
+	var workloads []drain.Workload
+	var namespaces []string
+	c := p.facts.Cluster
+	for _, order := range orders {
+		moved, budgeted := c.Concerned(order, now)
+		workloads, namespaces = append(workloads, moved...), append(namespaces, budgeted...)
+	}
+	if c.Workloads, err = p.cluster.Availability(ctx, workloads); err != nil {
+		return err
+	}
+	slices.Sort(namespaces)
+	c.Budgets, err = p.cluster.Budgets(ctx, slices.Compact(namespaces))
+	return err
 }
 
 func (p *planner) readNodes(ctx context.Context, withPods bool) (err error) {

@@ -59,7 +59,7 @@ func (p *planner) remove(ctx context.Context) (reconcile.Plan, error) {
 	if p.action.Verb != rollout.Delete {
 		return p.planAction(ctx)
 	}
-	return reconcile.Plan{Needs: xpv2.ManagementActionDelete, Do: p.deleteGroup}, nil
+	return p.withStep(reconcile.Plan{Needs: xpv2.ManagementActionDelete, Do: p.deleteGroup}), nil
 }
 
 // callOff lets the group go once its Nodes serve again. If the cluster cannot be

@@ -30,6 +30,7 @@ func (p *planner) report(state rollout.State) {
 	if working || watching || p.facts.Successor != nil || (p.facts.Managed && p.editing()) {
 		p.Busy()
 	}
+	p.watchHandover(state.Handover)
 
 	g := p.group
 	if g == nil {
@@ -102,6 +103,7 @@ func (p *planner) countNodes(ctx context.Context) error {
 
 // announce makes an event, and a count, of the end of a roll or a replacement.
 func announce(s *reconcile.Scope, before, after *mr.NodeGroup) {
+	announceHandover(s, before.Status.AtProvider.Rollout.Handover, after.Status.AtProvider.Rollout.Handover)
 	outcome, ended := rollout.Ended(rollout.StateOf(before), rollout.StateOf(after))
 	switch f := outcome.Failure; {
 	case !ended:
