@@ -17,7 +17,7 @@ XPKG = go run ./hack/xpkg --registry $(REGISTRY) --version $(VERSION) $(addprefi
 
 PLANE_TOOLS := kube-apiserver kube-controller-manager kubectl etcd crossplane-core crossplane-module crossplane
 WORKLOAD_TOOLS := kube-scheduler kwok aws-iam-authenticator
-TEST_TOOLS := kubelet nodeadm ignition aws shellcheck pwsh moto_server cfn-lint promtool argocd redis-server cloud-init-root boot-root
+TEST_TOOLS := kubelet nodeadm ignition aws shellcheck pwsh moto_server cfn-lint promtool argocd kustomize tofu redis-server cloud-init-root boot-root
 GENERATE_TOOLS := controller-gen crd-ref-docs
 # The commit that test/e2e upgrades from.
 RELEASED := ecb3d40
@@ -83,7 +83,7 @@ xpkg: ## Build the three packages in bin/xpkg, without Docker
 	@hack/tools.sh crossplane
 	$(XPKG)
 
-push: ## Build the three packages and push them to REGISTRY at VERSION
+push: ## Push the three packages to REGISTRY at VERSION, and write bin/dist/install.yaml
 	$(if $(filter registry.example.com/%,$(REGISTRY)),$(error Say where to push: make $(MAKECMDGOALS) REGISTRY=HOST/PATH VERSION=v1.2.3))
 	@hack/tools.sh crossplane
 	$(XPKG) --push
@@ -91,7 +91,7 @@ push: ## Build the three packages and push them to REGISTRY at VERSION
 archive: ## Build this machine's archive of the command line in bin/dist
 	hack/archive.sh $(VERSION) '$(LDFLAGS)' $$(go env GOHOSTOS)/$$(go env GOHOSTARCH)
 
-release: push ## Push the packages, and build every platform's archive in bin/dist
+release: push ## Push the packages; write the install file and every platform's archive to bin/dist
 	hack/archive.sh $(VERSION) '$(LDFLAGS)' $(CLI_PLATFORMS)
 
 tools: test-tools ## Fetch or build every tool, and link it into bin/tools

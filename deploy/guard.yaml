@@ -1,4 +1,4 @@
-# Optional. Refuses to delete NodePool's packages and definitions, unless they are
+# Refuses to delete NodePool's packages and definitions, unless they are
 # labelled for it. Such a deletion deletes no node, but it leaves every pool
 # unmanaged until someone repairs it. Needs Kubernetes 1.30 or later.
 apiVersion: admissionregistration.k8s.io/v1

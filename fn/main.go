@@ -2,14 +2,18 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"os"
+	"os/signal"
 	"runtime/debug"
+	"syscall"
 
 	"github.com/alecthomas/kong"
 	"github.com/crossplane/function-sdk-go"
 
 	"github.com/crossplane-contrib/nodepool/fn/runner"
+	"github.com/crossplane-contrib/nodepool/internal/memlimit"
 	"github.com/crossplane-contrib/nodepool/internal/userdata"
 	"github.com/crossplane-contrib/nodepool/internal/version"
 )
@@ -19,7 +23,8 @@ import (
 const maxRequest = 64 << 20
 
 // gcPercent suits a heap that holds next to nothing between calls. At Go's default
-// it would be collected every few calls. softLimit bounds what that costs.
+// it would be collected every few calls. softLimit bounds what that costs, where the
+// container has no limit to follow.
 const (
 	gcPercent = 800
 	softLimit = 256 << 20
@@ -37,10 +42,26 @@ type flags struct {
 }
 
 func (f *flags) Run() error {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
+	defer stop()
+	limited := memlimit.FollowContainer()
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetGCPercent(gcPercent)
-		debug.SetMemoryLimit(softLimit)
+		if !limited {
+			debug.SetMemoryLimit(softLimit)
+		}
 	}
+	failed := make(chan error, 1)
+	go func() { failed <- f.serve() }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+		return nil // A call changes nothing, and Crossplane repeats one that is cut short.
+	}
+}
+
+func (f *flags) serve() error {
 	log, err := function.NewLogger(f.Debug)
 	if err != nil {
 		return fmt.Errorf("cannot set up logging: %w", err)

@@ -11,7 +11,7 @@ shift 2
 dist=$PWD/bin/dist
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-rm -rf "$dist"
+rm -f "$dist"/*.tar.gz "$dist/SHA256SUMS"
 mkdir -p "$dist"
 
 for platform; do
@@ -25,4 +25,5 @@ for platform; do
 done
 
 cd "$dist"
-if command -v sha256sum >/dev/null; then sha256sum -- *.tar.gz; else shasum -a 256 -- *.tar.gz; fi >SHA256SUMS
+files=(*) # The archives, and the install file of make push.
+if command -v sha256sum >/dev/null; then sha256sum -- "${files[@]}"; else shasum -a 256 -- "${files[@]}"; fi >SHA256SUMS

@@ -59,7 +59,7 @@ jobs:
           : "${REGISTRY:?set the repository variable REGISTRY}"
           docker login "${REGISTRY%%/*}" --username "$REGISTRY_USER" --password-stdin <<<"$REGISTRY_PASSWORD"
           make release VERSION="$GITHUB_REF_NAME"
-      - name: Publish the archives
+      - name: Publish the install file and the archives
         env:
           GH_TOKEN: ${{ github.token }}
         run: gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes bin/dist/*

@@ -30,6 +30,7 @@ import (
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/internal/memlimit"
 	"github.com/crossplane-contrib/nodepool/internal/provider/aws"
 	"github.com/crossplane-contrib/nodepool/internal/provider/controller"
 	"github.com/crossplane-contrib/nodepool/internal/provider/lease"
@@ -68,6 +69,8 @@ func (f *flags) Validate() error {
 }
 
 func (f *flags) Run() error {
+	ctx := signals.SetupSignalHandler()
+	memlimit.FollowContainer()
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(gcPercent)
 	}
@@ -105,7 +108,7 @@ func (f *flags) Run() error {
 		return err
 	}
 	log.Info("Starting", "version", version.String())
-	return mgr.Start(signals.SetupSignalHandler())
+	return mgr.Start(ctx)
 }
 
 // renewDeadline is how long a leader works on without a renewal. The rest of the lease

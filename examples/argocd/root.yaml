@@ -1,6 +1,6 @@
 # Installs Crossplane, NodePool, a class and a pool, in a cluster that has only
 # Argo CD. Push this repository to your Git server, and put in your own
-# repoURL, registry, and AWS identifiers. Then:
+# repoURL and AWS identifiers, and your registry in examples/kustomize. Then:
 #
 #   kubectl -n argocd patch configmap argocd-cm --patch-file deploy/argocd/argocd-cm.yaml
 #   kubectl -n argocd patch configmap argocd-cm --patch-file examples/argocd/argocd-cm.yaml

@@ -1,4 +1,4 @@
-// Xpkg builds the three packages in bin/xpkg, and can push them.
+// Xpkg builds the three packages in bin/xpkg, and can push them and write the file that installs them.
 package main
 
 import (
@@ -16,7 +16,7 @@ type command struct {
 	Registry string   `help:"Host and path that the packages are named under." required:""`
 	Version  string   `help:"Semantic version of the packages."                required:""`
 	Arch     []string `help:"Architectures to build for."                      required:""`
-	Push     bool     `help:"Push the packages."`
+	Push     bool     `help:"Push the packages, and write bin/dist/install.yaml."`
 }
 
 func main() {
@@ -49,6 +49,9 @@ func (c *command) Run() error {
 	if err := release.Push(ctx); err != nil {
 		return err
 	}
-	fmt.Println("Pushed. Install with: crossplane xpkg install configuration", release.Ref(packages.Configuration))
+	if err := release.WriteInstall(filepath.Join(root, packages.InstallFile)); err != nil {
+		return err
+	}
+	fmt.Println("Pushed. Install with: kubectl apply -f", packages.InstallFile)
 	return nil
 }

@@ -84,7 +84,7 @@ func TestArgoCD(t *testing.T) {
 // is there already, and its chart is on the internet.
 func (g gitops) copyExample() {
 	ours := strings.NewReplacer("https://git.example.com/platform/nodepool.git", "file://"+g.repo, "registry.example.com/nodepool", g.stage.Packages().Registry)
-	for _, dir := range []string{"deploy", "examples/argocd"} {
+	for _, dir := range []string{"deploy", "examples/kustomize", "examples/argocd"} {
 		must(g.T, os.CopyFS(filepath.Join(g.repo, dir), os.DirFS(tool.File(g, dir))))
 	}
 	must(g.T, os.Remove(g.file("apps/crossplane.yaml")))

@@ -2,6 +2,7 @@ package argocd
 
 import (
 	"os"
+	"os/exec"
 	"path"
 	"strconv"
 	"strings"
@@ -14,13 +15,13 @@ import (
 	"github.com/crossplane-contrib/nodepool/test/harness/tool"
 )
 
-func documents(t *testing.T, file string) []unstructured.Unstructured {
+func documents(t *testing.T, data []byte) []unstructured.Unstructured {
 	t.Helper()
 	var all []unstructured.Unstructured
-	for text := range strings.SplitSeq(string(read(t, file)), "\n---\n") {
+	for text := range strings.SplitSeq(string(data), "\n---\n") {
 		var u unstructured.Unstructured
 		if err := yaml.UnmarshalStrict([]byte(text), &u.Object); err != nil {
-			t.Fatalf("%s: %v", file, err)
+			t.Fatalf("%v in:\n%s", err, text)
 		}
 		all = append(all, u)
 	}
@@ -31,15 +32,21 @@ func documents(t *testing.T, file string) []unstructured.Unstructured {
 func source(t *testing.T, app unstructured.Unstructured) []unstructured.Unstructured {
 	t.Helper()
 	dir, _, _ := unstructured.NestedString(app.Object, "spec", "source", "path")
-	only, _, _ := unstructured.NestedString(app.Object, "spec", "source", "directory", "include")
+	if _, err := os.Stat(tool.File(t, dir, "kustomization.yaml")); err == nil {
+		built, err := exec.CommandContext(t.Context(), tool.Path(t, "kubectl"), "kustomize", tool.File(t, dir)).CombinedOutput()
+		if err != nil {
+			t.Fatalf("%s: %v\n%s", dir, err, built)
+		}
+		return documents(t, built)
+	}
 	files, err := os.ReadDir(tool.File(t, dir))
 	if err != nil {
 		t.Fatal(err)
 	}
 	var all []unstructured.Unstructured
 	for _, file := range files {
-		if !file.IsDir() && (only == "" || only == file.Name()) {
-			all = append(all, documents(t, path.Join(dir, file.Name()))...)
+		if !file.IsDir() {
+			all = append(all, documents(t, read(t, path.Join(dir, file.Name())))...)
 		}
 	}
 	return all
@@ -47,7 +54,7 @@ func source(t *testing.T, app unstructured.Unstructured) []unstructured.Unstruct
 
 func TestTheAppOfAppsInstallsEachKindAfterWhatItNeeds(t *testing.T) {
 	waves := map[string]int{}
-	for _, app := range source(t, documents(t, "examples/argocd/root.yaml")[0]) {
+	for _, app := range source(t, documents(t, read(t, "examples/argocd/root.yaml"))[0]) {
 		wave, err := strconv.Atoi(app.GetAnnotations()["argocd.argoproj.io/sync-wave"])
 		if err != nil {
 			t.Fatalf("%s has no wave: %v", app.GetName(), err)
@@ -66,7 +73,11 @@ func TestTheAppOfAppsInstallsEachKindAfterWhatItNeeds(t *testing.T) {
 			waves[u.GetKind()] = wave
 		}
 	}
-	want := map[string]int{"crossplane": 0, "DeploymentRuntimeConfig": 1, "Provider": 1, "Function": 1, "Configuration": 1, "ClusterRole": 1, "ClusterProviderConfig": 2, "NodePoolClass": 2, "NodePool": 2}
+	want := map[string]int{
+		"crossplane": 0, "DeploymentRuntimeConfig": 1, "Provider": 1, "Function": 1, "Configuration": 1,
+		"ClusterRole": 1, "ClusterRoleBinding": 1, "ValidatingAdmissionPolicy": 1, "ValidatingAdmissionPolicyBinding": 1,
+		"ClusterProviderConfig": 2, "NodePoolClass": 2, "NodePool": 2,
+	}
 	if diff := cmp.Diff(want, waves); diff != "" {
 		t.Errorf("waves: -want +got:\n%s", diff)
 	}

@@ -33,7 +33,7 @@ const (
 var objects string
 
 // Tools are the programs that it needs.
-var Tools = []string{"argocd", "redis-server", "git", "kubectl"}
+var Tools = []string{"argocd", "redis-server", "git", "kubectl", "kustomize"}
 
 // A Server is a running Argo CD.
 type Server struct {
@@ -70,7 +70,8 @@ func Start(ctx context.Context, plane *controlplane.Plane, patches ...string) (s
 }
 
 func (s *Server) env() []string {
-	return []string{"PATH=" + filepath.Dir(s.tools["git"]), "HOME=" + s.Dir, "KUBECONFIG=" + s.plane.Kubeconfig()}
+	path := filepath.Dir(s.tools["kustomize"]) + string(os.PathListSeparator) + filepath.Dir(s.tools["git"])
+	return []string{"PATH=" + path, "HOME=" + s.Dir, "KUBECONFIG=" + s.plane.Kubeconfig()}
 }
 
 func (s *Server) serve(ctx context.Context) error {

@@ -68,7 +68,7 @@ type Stage struct {
 type Options struct {
 	// Earlier, if set, is a folder with the source of an earlier release, to install instead.
 	Earlier string
-	// Bare only publishes the packages, for a GitOps tool to install. The provider's default
+	// Bare only publishes the packages, for a GitOps tool or a guide to install. The provider's default
 	// credentials and endpoint then lead to AWS.
 	Bare bool
 	// ProviderProgram, if set, runs in place of the program in the provider's image.
@@ -88,7 +88,8 @@ func Start(ctx context.Context, o Options) (*Stage, error) {
 	s.server = httptest.NewServer(s.AWS)
 	env := providerEnv
 	if o.Bare {
-		env = append(slices.Clip(env), "AWS_ENDPOINT_URL="+s.Endpoint(), "AWS_ACCESS_KEY_ID=local", "AWS_SECRET_ACCESS_KEY=local")
+		// These are the keys of awssim.Credentials, which a workload cluster knows too.
+		env = append(slices.Clip(env), "AWS_ENDPOINT_URL="+s.Endpoint(), "AWS_ACCESS_KEY_ID=SIMULATED", "AWS_SECRET_ACCESS_KEY=simulated")
 	}
 	s.Plane, err = controlplane.Start(ctx, controlplane.Options{
 		ProviderEnv: env, FunctionEnv: []string{"NODEPOOL_DEBUG=true"}, ProviderProgram: o.ProviderProgram, Progress: o.Progress,

@@ -1,0 +1,250 @@
+package e2e
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
+	"github.com/crossplane-contrib/nodepool/test/harness/controlplane"
+	"github.com/crossplane-contrib/nodepool/test/harness/guide"
+	"github.com/crossplane-contrib/nodepool/test/harness/stage"
+	"github.com/crossplane-contrib/nodepool/test/harness/tool"
+)
+
+// readerTools are what a reader has, beside nodepool.
+var readerTools = []string{"kubectl", "aws"}
+
+// A page is a guide, with what its prose has the reader do between its blocks.
+type page struct {
+	file string
+	// user is who reads it. The default is the cluster's admin.
+	user string
+	// exact says that its commands print all that it shows. Other pages show a fleet
+	// that is not here, so only their tables' headings and their errors are compared.
+	exact bool
+	// placeholders are filled in before a command is typed.
+	placeholders *strings.Replacer
+	// before has what to do ahead of the first block that contains some words.
+	before map[string]func(*reader)
+	after  func(*reader)
+}
+
+// A reader sits in a folder, and types what the guides say.
+type reader struct {
+	*testing.T
+
+	stage     *stage.Stage
+	web       stage.Pool
+	dir, home string
+	env       []string
+	// typed are the scripts so far.
+	typed []string
+}
+
+func newReader(t *testing.T, s *stage.Stage) *reader {
+	t.Helper()
+	r := &reader{T: t, stage: s, web: s.Pool("team-a", "web"), dir: t.TempDir(), home: t.TempDir()}
+	for _, dir := range []string{"deploy", "examples"} {
+		must(t, os.CopyFS(filepath.Join(r.dir, dir), os.DirFS(tool.File(t, dir))))
+	}
+	nodepool := filepath.Join(r.home, "nodepool")
+	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", nodepool, tool.File(t, "cmd", "nodepool")).CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	must(t, os.Symlink(nodepool, filepath.Join(r.home, "kubectl-nodepool")))
+	for _, name := range readerTools {
+		must(t, os.Symlink(tool.Path(t, name), filepath.Join(r.home, name)))
+	}
+	credentials := filepath.Join(r.home, "credentials")
+	must(t, os.WriteFile(credentials, []byte(awssim.Credentials), 0o600))
+	r.env = []string{
+		"HOME=" + r.home, "PATH=" + r.home + string(os.PathListSeparator) + os.Getenv("PATH"),
+		"AWS_SHARED_CREDENTIALS_FILE=" + credentials, "AWS_EC2_METADATA_DISABLED=true", "AWS_PAGER=",
+		"AWS_ENDPOINT_URL=" + s.Endpoint(), "AWS_ENDPOINT_URL_CLOUDFORMATION=" + startCloudFormation(t),
+	}
+	return r
+}
+
+// startCloudFormation runs moto, since the simulator has neither CloudFormation nor IAM.
+func startCloudFormation(t *testing.T) string {
+	t.Helper()
+	const host, port = "127.0.0.1", "5001"
+	servers, err := controlplane.NewServers(nil)
+	must(t, err)
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Log(servers.Tails())
+		}
+		servers.Stop()
+	})
+	env := []string{"MOTO_ACCOUNT_ID=" + awssim.DefaultAccount, "MOTO_IAM_LOAD_MANAGED_POLICIES=true", "MOTO_EC2_LOAD_DEFAULT_AMIS=false"}
+	must(t, servers.Serve(tool.Path(t, "moto_server"), env, "-H", host, "-p", port))
+	address := net.JoinHostPort(host, port)
+	must(t, servers.Await(t.Context(), func(ctx context.Context) error { return dial(ctx, address) }))
+	return "http://" + address
+}
+
+func dial(ctx context.Context, address string) error {
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+	if err != nil {
+		return err
+	}
+	return conn.Close()
+}
+
+// signIn gives the reader a kubeconfig for the control plane, with the context WORKLOAD beside it.
+func (r *reader) signIn(user string) {
+	config, err := clientcmd.LoadFromFile(r.stage.Kubeconfig())
+	must(r.T, err)
+	config.AuthInfos[config.CurrentContext].Impersonate = user
+
+	const name = "WORKLOAD"
+	file := filepath.Join(r.home, ".kube", "config")
+	must(r.T, errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), r.stage.Cluster.Expose(file)))
+	workload, err := clientcmd.LoadFromFile(file)
+	must(r.T, err)
+	config.Clusters[name], config.AuthInfos[name] = workload.Clusters[workload.CurrentContext], workload.AuthInfos[workload.CurrentContext]
+	config.Clusters[name].Server = "https://" + controlplane.WorkloadAPIAddress
+	config.Contexts[name] = &clientcmdapi.Context{Cluster: name, AuthInfo: name}
+	must(r.T, clientcmd.WriteToFile(*config, file))
+}
+
+func blocksOf(t *testing.T, file string) []guide.Block {
+	t.Helper()
+	text, err := os.ReadFile(tool.File(t, file))
+	must(t, err)
+	blocks, err := guide.Parse(string(text))
+	if err != nil {
+		t.Fatalf("%s: %v", file, err)
+	}
+	return blocks
+}
+
+// follow goes through a page from top to bottom.
+func (r *reader) follow(p page) {
+	r.signIn(p.user)
+	before := maps.Clone(p.before)
+	for _, b := range blocksOf(r.T, p.file) {
+		for words, do := range before {
+			if strings.Contains(b.Script+b.Text+strings.Join(b.Shown, "\n"), words) {
+				delete(before, words)
+				do(r)
+			}
+		}
+		switch {
+		case b.NotRun != "":
+		case b.Continued:
+			r.write(b.File, r.read(b.File)+b.Text)
+		case b.File != "":
+			r.write(b.File, b.Text)
+		default:
+			if err := r.enter(p, b); err != nil {
+				r.Fatalf("%s:%d:\n%s\n%v", p.file, b.Line, b.Script, err)
+			}
+		}
+	}
+	for words := range before {
+		r.Errorf("%s has no block with %q", p.file, words)
+	}
+	if p.after != nil {
+		p.after(r)
+	}
+}
+
+// enter types a block. As the guides say, it does so again while a new kind is not served yet.
+// So it does while the output differs from the page's, as a status may lag.
+func (r *reader) enter(p page, b guide.Block) (failure error) {
+	script := b.Script
+	if p.placeholders != nil {
+		script = p.placeholders.Replace(script)
+	}
+	r.typed = append(r.typed, script)
+	wantError := slices.ContainsFunc(b.Shown, isError)
+	err := r.stage.Await(r.Context(), func(ctx context.Context) error {
+		out, err := r.shell(ctx, script)
+		switch {
+		case err != nil && strings.Contains(out, "no matches for kind"):
+			return errors.New(out)
+		case (err != nil) != wantError:
+			failure = errors.Join(fmt.Errorf("want it to fail: %t", wantError), err)
+			return nil
+		}
+		return printed(out, b.Shown, p.exact)
+	})
+	return errors.Join(failure, err)
+}
+
+func (r *reader) shell(ctx context.Context, script string) (string, error) {
+	cmd := exec.CommandContext(ctx, "bash", "-euo", "pipefail", "-c", script)
+	cmd.Dir, cmd.Env, cmd.WaitDelay = r.dir, r.env, time.Second
+	out, err := cmd.CombinedOutput()
+	r.Logf("%s $ %s\n%s", time.Now().Format(time.TimeOnly), script, out)
+	return string(out), err
+}
+
+// do runs commands that the prose asks for.
+func (r *reader) do(script string) {
+	r.Helper()
+	_, err := r.shell(r.Context(), script)
+	must(r.T, err)
+}
+
+var (
+	heading    = regexp.MustCompile(`^[A-Z -]+$`)
+	lineNumber = regexp.MustCompile(`:\d+:`)
+)
+
+func isError(line string) bool { return strings.HasPrefix(line, "error: ") }
+
+// printed is an error if the output lacks a line that the page shows.
+func printed(out string, shown []string, exact bool) error {
+	plain := func(line string) string { return lineNumber.ReplaceAllString(strings.Join(strings.Fields(line), " "), ":") }
+	var lines []string
+	for line := range strings.Lines(out) {
+		lines = append(lines, plain(line))
+	}
+	for _, line := range shown {
+		if (exact || heading.MatchString(line) || isError(line)) && !slices.Contains(lines, plain(line)) {
+			return fmt.Errorf("want the line %q in:\n%s", line, out)
+		}
+	}
+	return nil
+}
+
+func (r *reader) read(file string) string {
+	r.Helper()
+	text, err := os.ReadFile(filepath.Join(r.dir, file))
+	must(r.T, err)
+	return string(text)
+}
+
+func (r *reader) write(file, text string) {
+	r.Helper()
+	file = filepath.Join(r.dir, file)
+	must(r.T, errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, []byte(text), 0o600)))
+}
+
+func (r *reader) eventually(check func(context.Context) error) {
+	r.Helper()
+	must(r.T, r.stage.Await(r.Context(), check))
+}
+
+func (r *reader) awaitSettled(p stage.Pool) {
+	r.Helper()
+	_, err := p.Await(r.Context(), stage.Settled)
+	must(r.T, err)
+}
