@@ -91,7 +91,7 @@ The control plane keeps running until Ctrl-C. In another terminal:
 
   export KUBECONFIG=%q
   bin/tools/kubectl apply -f examples/al2023.yaml
-  bin/tools/kubectl get -n %s nodepools,nodepoolparts
+  bin/tools/kubectl get -n %s npool,nodepoolparts
   go run ./cmd/nodepool status -n %[2]s al2023`, kubeconfig, story.Namespace)
 	if s.Cluster != nil {
 		workload := filepath.Join(root, "bin", "demo-workload.kubeconfig")

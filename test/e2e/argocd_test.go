@@ -77,6 +77,9 @@ func TestArgoCD(t *testing.T) {
 			return
 		}
 	}
+	argo.Stop()
+	// These come last: they uninstall all of this, and start again from nothing.
+	t.Run("Guides", func(t *testing.T) { followGuides(t, s) })
 	must(t, s.Violations())
 }
 

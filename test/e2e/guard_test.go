@@ -34,6 +34,11 @@ func guard(t *testing.T, s *stage.Stage) {
 	policy, err := os.ReadFile(tool.File(t, "deploy", "guard.yaml"))
 	must(t, err)
 	must(t, s.Apply(t.Context(), string(policy)))
+	awaitGuard(t, s)
+}
+
+func awaitGuard(t *testing.T, s *stage.Stage) {
+	t.Helper()
 	must(t, s.Await(t.Context(), func(ctx context.Context) error {
 		if err := s.Client.Delete(ctx, provider.object(), client.DryRunAll); !apierrors.IsForbidden(err) {
 			return errors.Join(err, errors.New("the guard is not in force"))

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strings"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -27,7 +26,7 @@ const restrictedNamespace = `{apiVersion: v1, kind: Namespace, metadata: {name: 
 // checkInstall judges what Crossplane has made of the install file, in restrictedNamespace.
 func checkInstall(t *testing.T, s *stage.Stage) {
 	t.Helper()
-	for pkg, metrics := range map[string]string{packages.Provider: controlplane.ProviderMetricsURL, packages.Function: controlplane.FunctionMetricsURL} {
+	for pkg, ports := range controlplane.PodPorts {
 		pod := podOf(t, s, pkg)
 		container := pod.Spec.Containers[0]
 		if err := s.Client.Create(t.Context(), pod.DeepCopy(), client.DryRunAll); err != nil {
@@ -44,15 +43,10 @@ func checkInstall(t *testing.T, s *stage.Stage) {
 			t.Errorf("the provider's service account is %s, which its IAM role does not trust", got)
 		}
 		must(t, s.Await(t.Context(), func(ctx context.Context) error {
-			return errors.Join(runProbe(ctx, container, container.ReadinessProbe, metrics), runProbe(ctx, container, container.LivenessProbe, metrics))
+			return errors.Join(runProbe(ctx, container, container.ReadinessProbe, ports), runProbe(ctx, container, container.LivenessProbe, ports))
 		}))
 	}
-	must(t, s.Await(t.Context(), func(ctx context.Context) error {
-		if err := s.Client.Delete(ctx, provider.object(), client.DryRunAll); !apierrors.IsForbidden(err) {
-			return errors.Join(err, errors.New("the guard is not in force"))
-		}
-		return nil
-	}))
+	awaitGuard(t, s)
 }
 
 // podOf returns the pod that a package's Deployment asks for.
@@ -60,24 +54,24 @@ func podOf(t *testing.T, s *stage.Stage, pkg string) *corev1.Pod {
 	t.Helper()
 	var deployments appsv1.DeploymentList
 	must(t, s.Client.List(t.Context(), &deployments, client.InNamespace(controlplane.Namespace)))
-	i := slices.IndexFunc(deployments.Items, func(d appsv1.Deployment) bool { return d.Spec.Template.Spec.Containers[0].Image == s.Packages().Ref(pkg) })
+	i := slices.IndexFunc(deployments.Items, func(d appsv1.Deployment) bool {
+		return d.Spec.Template.Spec.Containers[0].Image == s.Packages().Ref(pkg)
+	})
 	if i < 0 {
 		t.Fatalf("no Deployment runs %s", s.Packages().Ref(pkg))
 	}
 	return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: controlplane.Namespace, Name: pkg}, Spec: deployments.Items[i].Spec.Template.Spec}
 }
 
-// runProbe does as a kubelet would. Only the metrics port has moved, since the programs share one address.
-func runProbe(ctx context.Context, c corev1.Container, probe *corev1.Probe, metricsURL string) error {
+// runProbe does as a kubelet would.
+func runProbe(ctx context.Context, c corev1.Container, probe *corev1.Probe, ports map[int32]string) error {
 	address := func(port intstr.IntOrString) string {
-		number := port.IntVal
-		if i := slices.IndexFunc(c.Ports, func(p corev1.ContainerPort) bool { return p.Name == port.StrVal }); i >= 0 {
-			number = c.Ports[i].ContainerPort
+		for _, p := range c.Ports {
+			if port.Type == intstr.String && p.Name == port.StrVal {
+				return ports[p.ContainerPort]
+			}
 		}
-		if number == 8080 {
-			return strings.TrimSuffix(strings.TrimPrefix(metricsURL, "http://"), "/metrics")
-		}
-		return fmt.Sprintf("127.0.0.1:%d", number)
+		return ports[port.IntVal]
 	}
 	switch {
 	case probe == nil:

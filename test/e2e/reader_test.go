@@ -28,9 +28,8 @@ import (
 // readerTools are what a reader has, beside nodepool.
 var readerTools = []string{"kubectl", "aws"}
 
-// A page is a guide, with what its prose has the reader do between its blocks.
+// A page says what a guide's prose has the reader do between its blocks.
 type page struct {
-	file string
 	// user is who reads it. The default is the cluster's admin.
 	user string
 	// exact says that its commands print all that it shows. Other pages show a fleet
@@ -47,17 +46,19 @@ type page struct {
 type reader struct {
 	*testing.T
 
-	stage     *stage.Stage
-	web       stage.Pool
-	dir, home string
-	env       []string
+	stage       *stage.Stage
+	web, canary stage.Pool
+	dir, home   string
+	env         []string
 	// typed are the scripts so far.
 	typed []string
+	// instances are the canary's before the upgrade.
+	instances []string
 }
 
 func newReader(t *testing.T, s *stage.Stage) *reader {
 	t.Helper()
-	r := &reader{T: t, stage: s, web: s.Pool("team-a", "web"), dir: t.TempDir(), home: t.TempDir()}
+	r := &reader{T: t, stage: s, web: s.Pool("team-a", "web"), canary: s.Pool("platform", "canary"), dir: t.TempDir(), home: t.TempDir()}
 	for _, dir := range []string{"deploy", "examples"} {
 		must(t, os.CopyFS(filepath.Join(r.dir, dir), os.DirFS(tool.File(t, dir))))
 	}
@@ -76,10 +77,13 @@ func newReader(t *testing.T, s *stage.Stage) *reader {
 		"AWS_SHARED_CREDENTIALS_FILE=" + credentials, "AWS_EC2_METADATA_DISABLED=true", "AWS_PAGER=",
 		"AWS_ENDPOINT_URL=" + s.Endpoint(), "AWS_ENDPOINT_URL_CLOUDFORMATION=" + startCloudFormation(t),
 	}
+	config, err := clientcmd.LoadFromFile(s.Kubeconfig())
+	must(t, err)
+	must(t, clientcmd.WriteToFile(*config, r.kubeconfig()))
 	return r
 }
 
-// startCloudFormation runs moto, since the simulator has neither CloudFormation nor IAM.
+// startCloudFormation runs moto, since the simulator has no CloudFormation.
 func startCloudFormation(t *testing.T) string {
 	t.Helper()
 	const host, port = "127.0.0.1", "5001"
@@ -106,39 +110,37 @@ func dial(ctx context.Context, address string) error {
 	return conn.Close()
 }
 
-// signIn gives the reader a kubeconfig for the control plane, with the context WORKLOAD beside it.
-func (r *reader) signIn(user string) {
-	config, err := clientcmd.LoadFromFile(r.stage.Kubeconfig())
-	must(r.T, err)
-	config.AuthInfos[config.CurrentContext].Impersonate = user
+func (r *reader) kubeconfig() string { return filepath.Join(r.home, ".kube", "config") }
 
-	const name = "WORKLOAD"
-	file := filepath.Join(r.home, ".kube", "config")
-	must(r.T, errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), r.stage.Cluster.Expose(file)))
-	workload, err := clientcmd.LoadFromFile(file)
+func (r *reader) editKubeconfig(edit func(*clientcmdapi.Config)) {
+	config, err := clientcmd.LoadFromFile(r.kubeconfig())
 	must(r.T, err)
-	config.Clusters[name], config.AuthInfos[name] = workload.Clusters[workload.CurrentContext], workload.AuthInfos[workload.CurrentContext]
-	config.Clusters[name].Server = "https://" + controlplane.WorkloadAPIAddress
-	config.Contexts[name] = &clientcmdapi.Context{Cluster: name, AuthInfo: name}
-	must(r.T, clientcmd.WriteToFile(*config, file))
+	edit(config)
+	must(r.T, clientcmd.WriteToFile(*config, r.kubeconfig()))
 }
 
-func blocksOf(t *testing.T, file string) []guide.Block {
-	t.Helper()
-	text, err := os.ReadFile(tool.File(t, file))
-	must(t, err)
-	blocks, err := guide.Parse(string(text))
-	if err != nil {
-		t.Fatalf("%s: %v", file, err)
-	}
-	return blocks
+// addWorkloadContext adds the context that the guides call WORKLOAD.
+func (r *reader) addWorkloadContext() {
+	const name = "WORKLOAD"
+	file := filepath.Join(r.home, name)
+	must(r.T, r.stage.Cluster.Expose(file))
+	workload, err := clientcmd.LoadFromFile(file)
+	must(r.T, err)
+	r.editKubeconfig(func(config *clientcmdapi.Config) {
+		current := workload.Contexts[workload.CurrentContext]
+		config.Clusters[name], config.AuthInfos[name] = workload.Clusters[current.Cluster], workload.AuthInfos[current.AuthInfo]
+		config.Clusters[name].Server = "https://" + controlplane.WorkloadAPIAddress
+		config.Contexts[name] = &clientcmdapi.Context{Cluster: name, AuthInfo: name}
+	})
 }
 
 // follow goes through a page from top to bottom.
-func (r *reader) follow(p page) {
-	r.signIn(p.user)
+func (r *reader) follow(file string, p page) {
+	blocks, err := guide.Read(tool.File(r, file))
+	must(r.T, err)
+	r.editKubeconfig(func(config *clientcmdapi.Config) { config.AuthInfos[config.CurrentContext].Impersonate = p.user })
 	before := maps.Clone(p.before)
-	for _, b := range blocksOf(r.T, p.file) {
+	for _, b := range blocks {
 		for words, do := range before {
 			if strings.Contains(b.Script+b.Text+strings.Join(b.Shown, "\n"), words) {
 				delete(before, words)
@@ -153,12 +155,12 @@ func (r *reader) follow(p page) {
 			r.write(b.File, b.Text)
 		default:
 			if err := r.enter(p, b); err != nil {
-				r.Fatalf("%s:%d:\n%s\n%v", p.file, b.Line, b.Script, err)
+				r.Fatalf("%s:%d:\n%s\n%v", file, b.Line, b.Script, err)
 			}
 		}
 	}
 	for words := range before {
-		r.Errorf("%s has no block with %q", p.file, words)
+		r.Errorf("%s has no block with %q", file, words)
 	}
 	if p.after != nil {
 		p.after(r)
@@ -212,7 +214,9 @@ func isError(line string) bool { return strings.HasPrefix(line, "error: ") }
 
 // printed is an error if the output lacks a line that the page shows.
 func printed(out string, shown []string, exact bool) error {
-	plain := func(line string) string { return lineNumber.ReplaceAllString(strings.Join(strings.Fields(line), " "), ":") }
+	plain := func(line string) string {
+		return lineNumber.ReplaceAllString(strings.Join(strings.Fields(line), " "), ":")
+	}
 	var lines []string
 	for line := range strings.Lines(out) {
 		lines = append(lines, plain(line))

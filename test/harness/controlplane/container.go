@@ -50,10 +50,7 @@ func (p *Plane) runContainer(ctx context.Context, role string, place *pod, pod *
 	}
 	env = append(env, "NODEPOOL_METRICS_ADDRESS="+place.metrics)
 	if role == Provider {
-		if place.health != defaultHealthAddress {
-			env = append(env, "NODEPOOL_HEALTH_ADDRESS="+place.health)
-		}
-		env = slices.Concat(env, p.options.ProviderEnv)
+		env = slices.Concat(env, []string{"NODEPOOL_HEALTH_ADDRESS=" + place.health}, p.options.ProviderEnv)
 	} else {
 		env = slices.Concat(env, p.options.FunctionEnv)
 	}

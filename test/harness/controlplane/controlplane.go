@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/crossplane-contrib/nodepool/hack/packages"
 	"github.com/crossplane-contrib/nodepool/test/harness/tool"
 )
 
@@ -36,6 +37,12 @@ const (
 	FunctionMetricsURL = "http://" + functionMetricsAddress + "/metrics"
 )
 
+// PodPorts has, by package, where each port of its pod is found, since the programs share one address.
+var PodPorts = map[string]map[int32]string{
+	packages.Provider: {8080: providerMetricsAddress, 8081: providerHealthAddress},
+	packages.Function: {8080: functionMetricsAddress, 9443: functionAddress},
+}
+
 // What the namespaces hold ready for a workload cluster.
 const (
 	WorkloadAPIAddress = "127.0.0.1:7443"
@@ -49,6 +56,7 @@ const (
 	functionAddress        = "127.0.0.1:9443"
 	functionMetricsAddress = "127.0.0.1:8280"
 	providerMetricsAddress = "127.0.0.1:8180"
+	providerHealthAddress  = "127.0.0.1:8181"
 
 	pollInterval = 200 * time.Millisecond
 	// startTimeout is generous, because a busy machine is no fault.

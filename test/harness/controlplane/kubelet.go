@@ -23,8 +23,6 @@ const (
 	kubeletLog = "kubelet"
 	// restartDelay keeps a program that cannot start from taking a whole core.
 	restartDelay = time.Second
-	// defaultHealthAddress is where the provider answers probes if nothing says otherwise.
-	defaultHealthAddress = "127.0.0.1:8081"
 )
 
 // A kubelet stands in for the Deployment controller and the kubelet. It runs
@@ -57,7 +55,7 @@ func startKubelet(ctx context.Context, p *Plane) *kubelet {
 	ctx, cancel := context.WithCancel(ctx)
 	k := &kubelet{plane: p, cancel: cancel, done: make(chan struct{}), pods: map[string][]*pod{
 		Function: {{metrics: functionMetricsAddress}},
-		Provider: {{metrics: providerMetricsAddress, health: defaultHealthAddress}, {metrics: "127.0.0.1:8182", health: "127.0.0.1:8183"}},
+		Provider: {{metrics: providerMetricsAddress, health: providerHealthAddress}, {metrics: "127.0.0.1:8182", health: "127.0.0.1:8183"}},
 	}}
 	go func() {
 		defer close(k.done)

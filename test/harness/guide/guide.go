@@ -4,10 +4,20 @@ package guide
 import (
 	"errors"
 	"fmt"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
 )
+
+// Pages are those whose commands the end-to-end test types, in its order. The first
+// ends with an uninstall, so that the second starts from nothing.
+var Pages = []string{
+	"docs/recovery.md", "docs/getting-started.md", "README.md", "docs/platform-teams.md", "docs/app-teams.md",
+	"docs/cli.md", "docs/argocd.md", "docs/fleet.md", "docs/runbook.md",
+}
 
 // A Block is a fenced block that a reader acts on: commands, or the text of a file.
 type Block struct {
@@ -32,6 +42,39 @@ var (
 	notRun   = regexp.MustCompile(`^ *<!-- not run: (\S.*) -->$`)
 	fileName = regexp.MustCompile(`^ *# ([\w-]+\.yaml)(, continued)?$`)
 )
+
+// Read returns the blocks of a Markdown file.
+func Read(file string) ([]Block, error) {
+	text, err := os.ReadFile(file)
+	if err != nil {
+		return nil, err
+	}
+	blocks, err := Parse(string(text))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", file, err)
+	}
+	return blocks, nil
+}
+
+// Commands returns the words of each command in a script. A word that is quoted or expanded is empty.
+func Commands(script string) ([][]string, error) {
+	parsed, err := syntax.NewParser().Parse(strings.NewReader(script), "")
+	if err != nil {
+		return nil, err
+	}
+	var commands [][]string
+	syntax.Walk(parsed, func(n syntax.Node) bool {
+		if call, ok := n.(*syntax.CallExpr); ok && len(call.Args) > 0 {
+			words := make([]string, len(call.Args))
+			for i, word := range call.Args {
+				words[i] = word.Lit()
+			}
+			commands = append(commands, words)
+		}
+		return true
+	})
+	return commands, nil
+}
 
 // Parse returns a Markdown page's blocks, in order.
 func Parse(page string) ([]Block, error) {
