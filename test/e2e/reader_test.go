@@ -179,7 +179,7 @@ func (r *reader) enter(p page, b guide.Block) (failure error) {
 	err := r.stage.Await(r.Context(), func(ctx context.Context) error {
 		out, err := r.shell(ctx, script)
 		switch {
-		case err != nil && strings.Contains(out, "no matches for kind"):
+		case err != nil && unknownKind.MatchString(out):
 			return errors.New(out)
 		case (err != nil) != wantError:
 			failure = errors.Join(fmt.Errorf("want it to fail: %t", wantError), err)
@@ -206,8 +206,9 @@ func (r *reader) do(script string) {
 }
 
 var (
-	heading    = regexp.MustCompile(`^[A-Z -]+$`)
-	lineNumber = regexp.MustCompile(`:\d+:`)
+	heading     = regexp.MustCompile(`^[A-Z -]+$`)
+	unknownKind = regexp.MustCompile(`no matches for kind|could not find the requested resource`)
+	lineNumber  = regexp.MustCompile(`:\d+:`)
 )
 
 func isError(line string) bool { return strings.HasPrefix(line, "error: ") }
