@@ -39,6 +39,7 @@ var pages = map[string]page{
 	"docs/app-teams.md": {
 		user: "developer", exact: true,
 		before: map[string]func(*reader){"kubectl get nodepoolclass": joinsTheTeam, "nodepool diff": opensABranch},
+		after:  keptTheCanary,
 	},
 	"docs/cli.md": {before: map[string]func(*reader){"nodepool render": hasARepository}},
 	"docs/fleet.md": {
@@ -59,8 +60,7 @@ func followGuides(t *testing.T, s *stage.Stage) {
 			r.T = t
 			r.follow(file, pages[file])
 		}) {
-			t.Log(s.Describe(t.Context(), r.web.Namespace))
-			return
+			t.Log(s.Describe(t.Context(), ""), s.Tails())
 		}
 	}
 }
@@ -93,8 +93,8 @@ func hasAFirstNode(r *reader) {
 		}
 		return nil
 	})
-	checkInstall(r.T, r.stage)
 	must(r.T, r.stage.RestartControllerManager())
+	r.Run("Install", func(t *testing.T) { checkInstall(t, r.stage) })
 }
 
 func poolYAML(namespace, name, more string) string {
@@ -110,15 +110,27 @@ func runsACanary(r *reader) {
 func getsANewRelease(r *reader) {
 	must(r.T, r.stage.Publish(r.Context(), controlplane.NextVersion))
 	r.download()
+	r.instances = r.canaryInstances()
+}
+
+func (r *reader) canaryInstances() (ids []string) {
 	r.awaitSettled(r.canary)
-	r.instances = instanceIDs(r.canary.InAWS().Groups[0].AutoScaling.Instances)
+	for _, group := range r.canary.InAWS().Groups {
+		if group.AutoScaling != nil {
+			ids = append(ids, instanceIDs(group.AutoScaling.Instances)...)
+		}
+	}
+	return ids
 }
 
 func hasUpgraded(r *reader) {
 	r.eventually(r.stage.Healthy)
-	checkInstall(r.T, r.stage)
-	r.awaitSettled(r.canary)
-	if diff := cmp.Diff(r.instances, instanceIDs(r.canary.InAWS().Groups[0].AutoScaling.Instances)); diff != "" {
+	r.Run("Install", func(t *testing.T) { checkInstall(t, r.stage) })
+}
+
+// keptTheCanary comes a page after the upgrade, when the new release has had time to roll it.
+func keptTheCanary(r *reader) {
+	if diff := cmp.Diff(r.instances, r.canaryInstances()); diff != "" {
 		r.Errorf("nodes: -before +after:\n%s", diff)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/url"
 	"slices"
@@ -77,7 +78,11 @@ func runProbe(ctx context.Context, c corev1.Container, probe *corev1.Probe, port
 	case probe == nil:
 		return fmt.Errorf("%s lacks a probe", c.Image)
 	case probe.TCPSocket != nil:
-		return dial(ctx, address(probe.TCPSocket.Port))
+		conn, err := new(net.Dialer).DialContext(ctx, "tcp", address(probe.TCPSocket.Port))
+		if err != nil {
+			return err
+		}
+		return conn.Close()
 	}
 	target := url.URL{Scheme: "http", Host: address(probe.HTTPGet.Port), Path: probe.HTTPGet.Path}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)

@@ -5,13 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -27,6 +28,9 @@ import (
 
 // readerTools are what a reader has, beside nodepool.
 var readerTools = []string{"kubectl", "aws"}
+
+// patienceAfterAFault bounds each wait once a step has failed, since what follows may never come true.
+const patienceAfterAFault = 30 * time.Second
 
 // A page says what a guide's prose has the reader do between its blocks.
 type page struct {
@@ -46,6 +50,9 @@ type page struct {
 type reader struct {
 	*testing.T
 
+	// failed reports whether any page has failed.
+	failed func() bool
+
 	stage       *stage.Stage
 	web, canary stage.Pool
 	dir, home   string
@@ -58,7 +65,7 @@ type reader struct {
 
 func newReader(t *testing.T, s *stage.Stage) *reader {
 	t.Helper()
-	r := &reader{T: t, stage: s, web: s.Pool("team-a", "web"), canary: s.Pool("platform", "canary"), dir: t.TempDir(), home: t.TempDir()}
+	r := &reader{T: t, failed: t.Failed, stage: s, web: s.Pool("team-a", "web"), canary: s.Pool("platform", "canary"), dir: t.TempDir(), home: t.TempDir()}
 	for _, dir := range []string{"deploy", "examples"} {
 		must(t, os.CopyFS(filepath.Join(r.dir, dir), os.DirFS(tool.File(t, dir))))
 	}
@@ -72,42 +79,17 @@ func newReader(t *testing.T, s *stage.Stage) *reader {
 	}
 	credentials := filepath.Join(r.home, "credentials")
 	must(t, os.WriteFile(credentials, []byte(awssim.Credentials), 0o600))
+	stacks := httptest.NewServer(&cloudFormation{})
+	t.Cleanup(stacks.Close)
 	r.env = []string{
 		"HOME=" + r.home, "PATH=" + r.home + string(os.PathListSeparator) + os.Getenv("PATH"),
 		"AWS_SHARED_CREDENTIALS_FILE=" + credentials, "AWS_EC2_METADATA_DISABLED=true", "AWS_PAGER=",
-		"AWS_ENDPOINT_URL=" + s.Endpoint(), "AWS_ENDPOINT_URL_CLOUDFORMATION=" + startCloudFormation(t),
+		"AWS_ENDPOINT_URL=" + s.Endpoint(), "AWS_ENDPOINT_URL_CLOUDFORMATION=" + stacks.URL,
 	}
 	config, err := clientcmd.LoadFromFile(s.Kubeconfig())
 	must(t, err)
 	must(t, clientcmd.WriteToFile(*config, r.kubeconfig()))
 	return r
-}
-
-// startCloudFormation runs moto, since the simulator has no CloudFormation.
-func startCloudFormation(t *testing.T) string {
-	t.Helper()
-	const host, port = "127.0.0.1", "5001"
-	servers, err := controlplane.NewServers(nil)
-	must(t, err)
-	t.Cleanup(func() {
-		if t.Failed() {
-			t.Log(servers.Tails())
-		}
-		servers.Stop()
-	})
-	env := []string{"MOTO_ACCOUNT_ID=" + awssim.DefaultAccount, "MOTO_IAM_LOAD_MANAGED_POLICIES=true", "MOTO_EC2_LOAD_DEFAULT_AMIS=false"}
-	must(t, servers.Serve(tool.Path(t, "moto_server"), env, "-H", host, "-p", port))
-	address := net.JoinHostPort(host, port)
-	must(t, servers.Await(t.Context(), func(ctx context.Context) error { return dial(ctx, address) }))
-	return "http://" + address
-}
-
-func dial(ctx context.Context, address string) error {
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
-	if err != nil {
-		return err
-	}
-	return conn.Close()
 }
 
 func (r *reader) kubeconfig() string { return filepath.Join(r.home, ".kube", "config") }
@@ -134,7 +116,7 @@ func (r *reader) addWorkloadContext() {
 	})
 }
 
-// follow goes through a page from top to bottom.
+// follow goes through a page from top to bottom. It goes on after a fault, so that one run shows them all.
 func (r *reader) follow(file string, p page) {
 	blocks, err := guide.Read(tool.File(r, file))
 	must(r.T, err)
@@ -155,7 +137,7 @@ func (r *reader) follow(file string, p page) {
 			r.write(b.File, b.Text)
 		default:
 			if err := r.enter(p, b); err != nil {
-				r.Fatalf("%s:%d:\n%s\n%v", file, b.Line, b.Script, err)
+				r.Errorf("%s:%d:\n%s\n%v", file, b.Line, b.Script, err)
 			}
 		}
 	}
@@ -176,11 +158,13 @@ func (r *reader) enter(p page, b guide.Block) (failure error) {
 	}
 	r.typed = append(r.typed, script)
 	wantError := slices.ContainsFunc(b.Shown, isError)
-	err := r.stage.Await(r.Context(), func(ctx context.Context) error {
+	err := r.await(func(ctx context.Context) error {
 		out, err := r.shell(ctx, script)
 		switch {
 		case err != nil && unknownKind.MatchString(out):
 			return errors.New(out)
+		case ctx.Err() != nil:
+			return fmt.Errorf("it has not ended:\n%s", out)
 		case (err != nil) != wantError:
 			failure = errors.Join(fmt.Errorf("want it to fail: %t", wantError), err)
 			return nil
@@ -193,6 +177,9 @@ func (r *reader) enter(p page, b guide.Block) (failure error) {
 func (r *reader) shell(ctx context.Context, script string) (string, error) {
 	cmd := exec.CommandContext(ctx, "bash", "-euo", "pipefail", "-c", script)
 	cmd.Dir, cmd.Env, cmd.WaitDelay = r.dir, r.env, time.Second
+	// Ending bash alone would leave a kubectl that waits for an hour.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	out, err := cmd.CombinedOutput()
 	r.Logf("%s $ %s\n%s", time.Now().Format(time.TimeOnly), script, out)
 	return string(out), err
@@ -201,8 +188,11 @@ func (r *reader) shell(ctx context.Context, script string) (string, error) {
 // do runs commands that the prose asks for.
 func (r *reader) do(script string) {
 	r.Helper()
-	_, err := r.shell(r.Context(), script)
-	must(r.T, err)
+	ctx, cancel := context.WithTimeout(r.Context(), r.patience())
+	defer cancel()
+	if _, err := r.shell(ctx, script); err != nil {
+		r.Errorf("%s: %v", script, err)
+	}
 }
 
 var (
@@ -243,13 +233,28 @@ func (r *reader) write(file, text string) {
 	must(r.T, errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, []byte(text), 0o600)))
 }
 
+func (r *reader) patience() time.Duration {
+	if r.failed() {
+		return patienceAfterAFault
+	}
+	return stage.Patience
+}
+
+func (r *reader) await(check func(context.Context) error) error {
+	return r.stage.Eventually(r.Context(), r.patience(), check)
+}
+
 func (r *reader) eventually(check func(context.Context) error) {
 	r.Helper()
-	must(r.T, r.stage.Await(r.Context(), check))
+	if err := r.await(check); err != nil {
+		r.Error(err)
+	}
 }
 
 func (r *reader) awaitSettled(p stage.Pool) {
 	r.Helper()
-	_, err := p.Await(r.Context(), stage.Settled)
-	must(r.T, err)
+	r.eventually(func(ctx context.Context) error {
+		_, err := p.Await(ctx, stage.Settled)
+		return err
+	})
 }
