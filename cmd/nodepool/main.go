@@ -1,5 +1,5 @@
 // Nodepool renders, validates and compares node pools offline, and reads them
-// from a cluster. Named kubectl-nodepool, it is a plugin of kubectl.
+// from a cluster or imports them from AWS. Named kubectl-nodepool, it is a plugin of kubectl.
 package main
 
 import (
@@ -35,13 +35,14 @@ type commands struct {
 	Get        getCommand        `cmd:"" help:"List pools, a line each, from a cluster."`
 	Status     statusCommand     `cmd:"" help:"Show pools' revisions and pending changes, from a cluster."`
 	Setup      setupCommand      `cmd:"" help:"Print CloudFormation for a class's bucket, IAM policies and roles."`
+	Import     importCommand     `cmd:"" help:"Print a class and pools for a cluster's node groups, from AWS."`
 	Completion completionCommand `cmd:"" help:"Print a shell's completion script."`
 	Version    versionCommand    `cmd:"" help:"Print the version."`
 
 	ShowVersion kong.VersionFlag `help:"Print the version." name:"version"`
 }
 
-const description = `EKS managed node groups on Crossplane. Only get and status need a cluster, and nothing needs AWS.
+const description = `EKS managed node groups on Crossplane. Only get and status need a cluster, and only import needs AWS.
 
 Exit status: 0 done, 1 invalid input, 2 wrong call, 3 diff --fail-on matched, or status found a pool that needs a person.`
 

@@ -131,7 +131,7 @@ func (r *resolver) cluster() Cluster {
 		Endpoint:             facts.Endpoint,
 		CertificateAuthority: facts.CertificateAuthority,
 		ServiceCIDR:          facts.ServiceCIDR,
-		DNS:                  dnsAddress(services).String(),
+		DNS:                  DNSAddress(facts.ServiceCIDR),
 		IPv6:                 services.Addr().Is6(),
 		VPCCIDRs:             sorted(facts.VPCCIDRs),
 		PublicOnly:           !ptr.Deref(facts.PrivateEndpoint, true),
@@ -159,10 +159,14 @@ func sorted(items []string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(items)))
 }
 
-// dnsAddress returns where EKS puts the cluster's DNS service in its range.
-func dnsAddress(services netip.Prefix) netip.Addr {
+// DNSAddress returns where EKS puts the cluster's DNS service in its range, or nothing if that is no range.
+func DNSAddress(serviceCIDR string) string {
+	services, err := netip.ParsePrefix(serviceCIDR)
+	if err != nil {
+		return ""
+	}
 	address := services.Masked().Addr().AsSlice()
 	address[len(address)-1] = 10
 	dns, _ := netip.AddrFromSlice(address)
-	return dns
+	return dns.String()
 }

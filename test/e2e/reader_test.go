@@ -69,10 +69,7 @@ func newReader(t *testing.T, s *stage.Stage) *reader {
 	for _, dir := range []string{"deploy", "examples"} {
 		must(t, os.CopyFS(filepath.Join(r.dir, dir), os.DirFS(tool.File(t, dir))))
 	}
-	nodepool := filepath.Join(r.home, "nodepool")
-	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", nodepool, tool.File(t, "cmd", "nodepool")).CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
+	nodepool := buildCommandLine(t, r.home)
 	must(t, os.Symlink(nodepool, filepath.Join(r.home, "kubectl-nodepool")))
 	for _, name := range readerTools {
 		must(t, os.Symlink(tool.Path(t, name), filepath.Join(r.home, name)))

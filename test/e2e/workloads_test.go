@@ -63,6 +63,7 @@ func runWorkloads(t *testing.T, s *stage.Stage) {
 		}
 	})
 	t.Run("MidDrain", func(t *testing.T) { midDrain(t, s) })
+	t.Run("Migration", func(t *testing.T) { migration(newShop(t, s, "")) })
 }
 
 // missingRole takes the role from every class, so it runs alone.

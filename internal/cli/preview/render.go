@@ -95,3 +95,14 @@ func locate(set *manifest.Set, p *api.NodePool, warnings []string, err error) Fi
 	}
 	return f
 }
+
+// Boot returns what a new pool's user data is rendered from. Facts that its class lacks are made up.
+func Boot(set *manifest.Set, p *api.NodePool) (*pool.Boot, error) {
+	s := newSide(set, p)
+	assumeFacts(s)
+	resolved, err := s.resolve(pool.Running{})
+	if err != nil {
+		return nil, err
+	}
+	return &resolved.Boot, nil
+}
