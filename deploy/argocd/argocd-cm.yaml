@@ -266,6 +266,8 @@ data:
     local failure = rollout.lastFailure
     if failure ~= nil then return {status = "Degraded", message = failure.reason .. ": " .. ((failure.cause or {}).message or failure.advice or "")} end
     if (rollout.drain or {}).overdue then return {status = "Degraded", message = rollout.drain.waitingFor or "A drain has passed its deadline"} end
+    local handover = rollout.handover or {}
+    if handover.trouble ~= nil then return {status = "Degraded", message = handover.message} end
     if at.state == "DEGRADED" then return {status = "Degraded", message = "EKS reports the group as degraded"} end
 
     local passing = {Creating = true, Deleting = true}
@@ -273,6 +275,7 @@ data:
     if ready.status ~= "True" then return {status = "Progressing", message = ready.reason or ""} end
     if rollout.phase == "Waiting" then return {status = "Suspended", message = progress.message or ""} end
     if rollout.phase ~= nil and rollout.phase ~= "Settled" then return {status = "Progressing", message = progress.message or rollout.phase} end
+    if handover.phase == "Draining" then return {status = "Progressing", message = handover.message} end
     return {status = "Healthy", message = ready.reason}
   resource.customizations.health.nodepool.m.crossplane.io_NodeGroup: |
     -- The health of a pool's managed resource. Argo CD's own check reads only Synced and
@@ -294,6 +297,8 @@ data:
     local failure = rollout.lastFailure
     if failure ~= nil then return {status = "Degraded", message = failure.reason .. ": " .. ((failure.cause or {}).message or failure.advice or "")} end
     if (rollout.drain or {}).overdue then return {status = "Degraded", message = rollout.drain.waitingFor or "A drain has passed its deadline"} end
+    local handover = rollout.handover or {}
+    if handover.trouble ~= nil then return {status = "Degraded", message = handover.message} end
     if at.state == "DEGRADED" then return {status = "Degraded", message = "EKS reports the group as degraded"} end
 
     local passing = {Creating = true, Deleting = true}
@@ -301,6 +306,7 @@ data:
     if ready.status ~= "True" then return {status = "Progressing", message = ready.reason or ""} end
     if rollout.phase == "Waiting" then return {status = "Suspended", message = progress.message or ""} end
     if rollout.phase ~= nil and rollout.phase ~= "Settled" then return {status = "Progressing", message = progress.message or rollout.phase} end
+    if handover.phase == "Draining" then return {status = "Progressing", message = handover.message} end
     return {status = "Healthy", message = ready.reason}
   resource.customizations.health.nodepool.m.crossplane.io_Object: |
     -- The health of a pool's managed resource. Argo CD's own check reads only Synced and
@@ -322,6 +328,8 @@ data:
     local failure = rollout.lastFailure
     if failure ~= nil then return {status = "Degraded", message = failure.reason .. ": " .. ((failure.cause or {}).message or failure.advice or "")} end
     if (rollout.drain or {}).overdue then return {status = "Degraded", message = rollout.drain.waitingFor or "A drain has passed its deadline"} end
+    local handover = rollout.handover or {}
+    if handover.trouble ~= nil then return {status = "Degraded", message = handover.message} end
     if at.state == "DEGRADED" then return {status = "Degraded", message = "EKS reports the group as degraded"} end
 
     local passing = {Creating = true, Deleting = true}
@@ -329,6 +337,7 @@ data:
     if ready.status ~= "True" then return {status = "Progressing", message = ready.reason or ""} end
     if rollout.phase == "Waiting" then return {status = "Suspended", message = progress.message or ""} end
     if rollout.phase ~= nil and rollout.phase ~= "Settled" then return {status = "Progressing", message = progress.message or rollout.phase} end
+    if handover.phase == "Draining" then return {status = "Progressing", message = handover.message} end
     return {status = "Healthy", message = ready.reason}
   resource.customizations.health.pkg.crossplane.io_Configuration: |
     -- The health of a Crossplane package. Argo CD's own check calls a Provider that is

@@ -5,7 +5,7 @@
   # The payload has written its own line.
   if ($reason -like 'nodepool: *') { return }
   $step, $status = 'setup', 1
-  if ($trace -like '*Start-EKSBootstrap.ps1*') { $step = 'script/bootstrap' }
+  if ($trace -like '*EKSBootstrap.ps1*') { $step = 'script/bootstrap' }
   elseif ($reason -match '[\\/](?:\d+-)?([a-z0-9-]+)\.ps1 failed with status (-?\d+)$') { $step, $status = "script/$($Matches[1])", $Matches[2] }
   elseif ($reason -like 'cannot fetch *') { $step = 'download' }
   elseif ($reason -like '* has the wrong checksum') { $step = 'checksum' }
