@@ -102,6 +102,10 @@ func (d *decision) stayHalted(f *mr.RolloutFailure) {
 	default:
 		d.undoRoll(f)
 	}
+	// A rollback that waits keeps its cordons, and its note of the last batch.
+	if d.Cluster != nil && d.order == nil && serves.Name != d.Name && d.next.Phase == mr.PhaseRollingBack {
+		d.give(drain.Order{Serve: d.outgoing()})
+	}
 }
 
 func (d *decision) retry(f *mr.RolloutFailure) string {

@@ -38,10 +38,8 @@ func (s *suite) createGroup(ctx context.Context) error {
 	p, g := s.Identity(), s.revisions[0].group
 	spec := aws.GroupSpec{
 		GroupRef: aws.GroupRef{Cluster: p.Cluster, Name: p.Group(g.GroupShape)}, Shape: g.GroupShape,
-		Launch: aws.Launch{
-			Template: aws.TemplateRef{ID: id, Version: "1"}, KubernetesVersion: s.status.Cluster.Version, Release: cmp.Or(g.Target.Release, g.Target.FirstRelease),
-		},
-		Size: aws.Size{Max: 1, Desired: 1}, Pace: g.Target.Pace, Labels: map[string]string{oldTag: "1"}, Taints: g.Target.Taints, Tags: s.tags(),
+		Launch: aws.Launch{Template: aws.TemplateRef{ID: id, Version: "1"}, KubernetesVersion: s.status.Cluster.Version},
+		Size:   aws.Size{Max: 1, Desired: 1}, Pace: g.Target.Pace, Labels: map[string]string{oldTag: "1"}, Taints: g.Target.Taints, Tags: s.tags(),
 	}
 	if _, err := s.client.CreateNodeGroup(ctx, spec); err != nil {
 		return err
@@ -54,6 +52,7 @@ func (s *suite) createGroup(ctx context.Context) error {
 		return err
 	}
 	got := s.group
+	spec.Release = got.Release // EKS chose it.
 	names, err := s.client.NodeGroupNames(ctx, p.Cluster)
 	return errors.Join(
 		equal("the group", []any{spec.Shape, spec.Launch, spec.Size, spec.Labels, spec.Taints}, []any{got.Shape, got.Launch, got.Size, got.Labels, got.Taints}, nil),

@@ -123,3 +123,19 @@ func TestARollbackWaitsForPodsThatStartSlowly(t *testing.T) {
 		s.want("the fewest ready pods", shopReplicas-2, fewest)
 	}, rollsBack, "rollout: {soak: 3h}")
 }
+
+func TestAPausedRollbackKeepsItsCordons(t *testing.T) {
+	playShop(t, func(s *scene, p *shop) {
+		p.edit(otherTypes)
+		p.await(api.ReasonSoaking)
+		p.allow(0)
+		p.spoil(workloadsim.DaemonUnready)
+		s.must(s.AWS.Scale(cluster, p.groups()[1].Name, 4))
+		p.await(api.ReasonRollingBack)
+		s.Run(time.Minute)
+		p.edit(paused)
+		s.polls(1)
+		first, others := p.cordoned()
+		s.want("cordoned Nodes of the old group, and of the failed one", []int{0, 4}, []int{first, others})
+	}, rollsBack, "rollout: {soak: 3h}")
+}
