@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/aws/aws-sdk-go-v2/service/eks"
 	"github.com/google/go-cmp/cmp"
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
@@ -41,7 +42,9 @@ var pages = map[string]page{
 		before: map[string]func(*reader){"kubectl get nodepoolclass": joinsTheTeam, "nodepool diff": opensABranch},
 		after:  keptTheCanary,
 	},
-	"docs/cli.md": {before: map[string]func(*reader){"nodepool render": hasARepository}},
+	"docs/cli.md":       {before: map[string]func(*reader){"nodepool render": hasARepository}},
+	"docs/moving.md":    {before: map[string]func(*reader){"npool/store": addsARenamedCopy}, after: callsTheRenameOff},
+	"docs/migrating.md": {exact: true, before: map[string]func(*reader){"nodepool import": hasAGroupOfTerraforms}},
 	"docs/fleet.md": {
 		before: map[string]func(*reader){"> live.yaml": plansAnUpgrade, "order of": func(r *reader) { r.do("rm branch/pools.yaml") }},
 	},
@@ -160,6 +163,28 @@ func hasARepository(r *reader) {
 	r.do("mkdir classes pools && cp class.yaml classes && cp web.yaml pools && cp -r branch fleet")
 	// Without a flag, userdata would not print a Secret's content.
 	r.write("pools/web.yaml", strings.Replace(r.read("web.yaml"), "contentFrom: {secretKeyRef: {name: app, key: token}}", "content: example", 1))
+}
+
+func addsARenamedCopy(r *reader) {
+	group := r.web.InAWS().Groups[0].Name
+	r.write("store.yaml", strings.Replace(r.read("web.yaml"), "name: web", "name: store", 1))
+	r.write("handover.yaml", r.read("class.yaml")+"  handovers: [{nodeGroup: "+group+", to: team-a/store}]\n")
+	r.do("kubectl apply -f handover.yaml -f store.yaml")
+}
+
+// callsTheRenameOff keeps web for the later pages.
+func callsTheRenameOff(r *reader) {
+	r.do("kubectl apply -f class.yaml && kubectl delete -f store.yaml")
+}
+
+// hasAGroupOfTerraforms also makes the bucket, which the stand-in for CloudFormation does not.
+func hasAGroupOfTerraforms(r *reader) {
+	r.stage.AWS.AddBucket(awssim.Bucket{Name: "nodepool-111122223333-eu-west-1-prod"})
+	_, err := r.stage.AWS.Console(&eks.CreateNodegroupInput{
+		ClusterName: new(awssim.DefaultCluster), NodegroupName: new("Batch_Spot"), CapacityType: "SPOT",
+		NodeRole: new(awssim.DefaultNodeRole), Subnets: []string{awssim.DefaultSubnetA},
+	})
+	must(r.T, err)
 }
 
 // plansAnUpgrade upgrades the cluster, and opens a branch in which a pool is pinned to a release.

@@ -16,7 +16,7 @@ import (
 // ends with an uninstall, so that the second starts from nothing.
 var Pages = []string{
 	"docs/recovery.md", "docs/getting-started.md", "README.md", "docs/platform-teams.md", "docs/app-teams.md",
-	"docs/cli.md", "docs/argocd.md", "docs/fleet.md", "docs/runbook.md",
+	"docs/cli.md", "docs/argocd.md", "docs/moving.md", "docs/migrating.md", "docs/fleet.md", "docs/runbook.md",
 }
 
 // A Block is a fenced block that a reader acts on: commands, or the text of a file.
