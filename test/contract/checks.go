@@ -62,7 +62,7 @@ var checks = []check{
 }
 
 // A skip is the reason that an assumption was not tried.
-type skip string //nolint:errname // It is no failure.
+type skip string
 
 func (s skip) Error() string { return string(s) }
 

@@ -37,7 +37,7 @@ func (c *cloudFormation) answer(action string, form url.Values) (string, error) 
 	switch action {
 	case "DescribeStacks":
 		if c.status == "" {
-			return "", fmt.Errorf("Stack with id %s does not exist", form.Get("StackName")) //nolint:staticcheck // The AWS CLI looks for these words.
+			return "", fmt.Errorf("Stack with id %s does not exist", form.Get("StackName")) // The AWS CLI looks for these words.
 		}
 		return "<Stacks><member><StackStatus>" + c.status + "</StackStatus></member></Stacks>", nil
 	case "GetTemplateSummary":

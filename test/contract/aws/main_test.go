@@ -113,6 +113,7 @@ func TestTheSimulatorConfirmsEveryAssumptionUnderThePrintedPolicy(t *testing.T) 
 	for name, o := range map[string]awssim.Options{"Plain": {}, "Paged": {PageSize: 1, Behavior: awssim.Behavior{AlwaysMixedInstances: true}}} {
 		t.Run(name, func(t *testing.T) {
 			inCloud(t, o, func(t *testing.T, c *cloud) {
+				t.Helper()
 				if err := c.run(t, flags{}, "yes\n", nil); err != nil {
 					t.Error(err)
 				}
@@ -125,6 +126,7 @@ func TestTheSimulatorConfirmsEveryAssumptionUnderThePrintedPolicy(t *testing.T) 
 
 func TestNothingIsCreatedWithoutConsent(t *testing.T) {
 	inCloud(t, awssim.Options{}, func(t *testing.T, c *cloud) {
+		t.Helper()
 		if err := c.run(t, flags{}, "", nil); err == nil || c.stack != nil || len(c.Calls()) != 1 {
 			t.Errorf("got %v, after the calls %v", err, c.Calls())
 		}
@@ -133,6 +135,7 @@ func TestNothingIsCreatedWithoutConsent(t *testing.T) {
 
 func TestAFailedRollIsReportedAndCleanedUp(t *testing.T) {
 	inCloud(t, awssim.Options{}, func(t *testing.T, c *cloud) {
+		t.Helper()
 		c.Fail(awssim.Fault{Match: awssim.Match{Work: awssim.VersionUpdate}, Code: "NodeCreationFailure", Always: true})
 		if err := c.run(t, flags{Yes: true}, "", nil); err == nil {
 			t.Error("the run succeeded")
@@ -144,6 +147,7 @@ func TestAFailedRollIsReportedAndCleanedUp(t *testing.T) {
 
 func TestAnInterruptedRunCleansUp(t *testing.T) {
 	inCloud(t, awssim.Options{}, func(t *testing.T, c *cloud) {
+		t.Helper()
 		err := c.run(t, flags{Yes: true}, "", func(ctx context.Context) context.Context {
 			ctx, interrupt := context.WithCancel(ctx)
 			c.AddHook(awssim.Hook{After: func(_ context.Context, call awssim.Call) error {
@@ -163,6 +167,7 @@ func TestAnInterruptedRunCleansUp(t *testing.T) {
 
 func TestWhatCouldNotBeDeletedIsNamedAndCleanedLater(t *testing.T) {
 	inCloud(t, awssim.Options{}, func(t *testing.T, c *cloud) {
+		t.Helper()
 		allow := c.AddHook(awssim.Hook{Before: func(_ context.Context, call awssim.Call) error {
 			if call.Operation == "DeleteNodegroup" {
 				return awssim.Denied(call.Service)
