@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
+
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/cli/manifest"
 	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
@@ -99,8 +101,12 @@ func sameLaunch(t *testing.T, old, successor awssim.Group) {
 				sizes[*m.DeviceName] = *m.Ebs.VolumeSize
 			}
 		}
+		var taints []string
+		for _, taint := range g.Taints {
+			taints = append(taints, *taint.Key+"="+aws.ToString(taint.Value)+":"+string(taint.Effect))
+		}
 		return string(asJSON([]any{
-			g.AMIType, g.Release, g.CapacityType, g.NodeRole, slices.Sorted(slices.Values(g.Subnets)), g.Size, g.Taints, g.Repair,
+			g.AMIType, g.Release, g.CapacityType, g.NodeRole, slices.Sorted(slices.Values(g.Subnets)), g.Size, taints, g.Repair,
 			types, sizes, data.ImageId, slices.Sorted(slices.Values(data.SecurityGroupIds)),
 		}))
 	}
