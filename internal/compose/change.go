@@ -39,6 +39,11 @@ func (c *composer) pendingChange() *pending {
 		return nil
 	}
 	p := &pending{action: api.ActionRoll, fields: diff.Names(), fromClass: diff.FromClass}
+	// EKS may report a roll that failed as done, and a rebuilt control plane knows no better. Then
+	// nothing tells whose change it was, so it counts as the class's.
+	if f := at.Rollout.LastFailure; diff.Effect < change.Roll && f != nil && f.Change == c.pool.Target.Gate.Change && rollout.BlamesChange(f) {
+		p.fromClass = true
+	}
 	p.overridesBudgets = change.OverridesBudgets(change.Disrupts(max(diff.Effect, change.Roll), c.pool))
 	if diff.Effect == change.Replace {
 		p.action = api.ActionReplace

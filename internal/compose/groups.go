@@ -39,22 +39,18 @@ func (c *composer) groups(fromClass bool, class *api.NodePoolClass) []*mr.NodeGr
 	return groups
 }
 
-// groupInDoubt reports whether another group may be the one to want, once the provider
-// has said what each runs. No change may start until then.
+// groupInDoubt reports whether the provider has yet to say what one of the groups runs. Until
+// then another may be the one to want, or the change may be the class's, so none may start.
 func (c *composer) groupInDoubt() bool {
 	p, t := c.pool, c.observed.Template
-	twins := p.BlueGreen || pool.KeepsWayBack(p)
 	if t == nil || t.Status.ObservedGeneration == 0 {
-		return twins
+		return p.BlueGreen || pool.KeepsWayBack(p)
 	}
-	var unseen bool
-	for _, reported := range t.Status.AtProvider.NodeGroups {
-		if name := p.Identity.Group(reported.GroupShape); name == p.Identity.Group(p.Shape) && !leaving(reported.State) {
-			g := c.observed.group(reported.Name)
-			twins, unseen = twins || reported.Name != name, unseen || g == nil || g.Status.ObservedGeneration == 0
-		}
-	}
-	return twins && unseen
+	return slices.ContainsFunc(t.Status.AtProvider.NodeGroups, func(reported mr.GroupSummary) bool {
+		g := c.observed.group(reported.Name)
+		expected := reported.Unclaimed || p.Identity.Group(reported.GroupShape) == p.Identity.Group(p.Shape)
+		return !leaving(reported.State) && ((g == nil && expected) || (g != nil && g.Status.ObservedGeneration == 0))
+	})
 }
 
 // classEdit identifies what a class asks of nodes. Pausing or pacing it, or changing

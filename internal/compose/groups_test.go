@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
+	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/compose/composetest"
 )
 
@@ -121,6 +122,37 @@ func TestARebuiltControlPlaneTakesBackAnOutgoingGroup(t *testing.T) {
 	equal(t, "before the provider has seen it", map[string]string{old: "outgoing", next: "target"}, groups(w.step()))
 	w.Observed.Template.Status.AtProvider.NodeGroups = nil
 	equal(t, "at last", map[string]string{next: "target"}, groups(w.settle()))
+}
+
+func TestARebuiltControlPlaneStartsNoChangeBeforeItKnowsWhatRuns(t *testing.T) {
+	for name, edit := range map[string]string{"Roll": "maxPods: 9", "Replacement": "capacityType: Spot"} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.settle()
+			running := w.Observed.Groups[0]
+			reported := w.wipe()
+			reported.NodeGroups = []mr.GroupSummary{{Name: meta.GetExternalName(running), GroupShape: running.Spec.ForProvider.GroupShape, State: mr.StateActive, Unclaimed: true}}
+			w.edit(edit).step()
+			w.report(reported)
+			for _, g := range w.step().Resources.Groups {
+				if target := g.Spec.ForProvider.Target; target != nil {
+					equal(t, "held", true, target.Gate.Held)
+				}
+			}
+		})
+	}
+}
+
+func TestAFailedRollThatEKSReportsAsDoneCountsAsTheClasss(t *testing.T) {
+	for code, want := range map[string]bool{"NodeCreationFailure": true, "PodEvictionFailure": false} {
+		w := newWorld(t)
+		w.settle()
+		g := w.Observed.Groups[0]
+		at, change := &g.Status.AtProvider, g.Spec.ForProvider.Target.Gate.Change
+		at.Progress.Change = change
+		at.Rollout.LastFailure = &mr.RolloutFailure{Reason: api.ReasonRolloutFailed, Change: change, Cause: &api.Failure{Code: code}}
+		equal(t, code, want, w.step().Resources.Groups[0].Spec.ForProvider.Target.Gate.FromClass)
+	}
 }
 
 func TestAGroupThatAStaleTemplateStillReportsIsNotDroppedAndMadeAgain(t *testing.T) {
