@@ -87,13 +87,13 @@ func (d *decision) rememberClassFailure() {
 	}
 	f := d.next.LastFailure
 	unfinished := d.target == nil || d.next.Change != "" || f != nil
-	if (stands && unfinished) || (f != nil && d.target != nil && f.Change == d.target.Gate.Change && blamesChange(f)) {
+	if (stands && unfinished) || (f != nil && d.target != nil && f.Change == d.target.Gate.Change && BlamesChange(f)) {
 		d.next.FailedClassChange = d.classChange()
 	}
 }
 
-// blamesChange reports whether nodes of the change did not join, or were not healthy.
-func blamesChange(f *mr.RolloutFailure) bool {
+// BlamesChange reports whether nodes of the change did not join, or were not healthy.
+func BlamesChange(f *mr.RolloutFailure) bool {
 	ofNodes := f.Reason == api.ReasonRolloutFailed || f.Reason == api.ReasonCreationFailed || f.Reason == api.ReasonNodeGroupDegraded
 	return ofNodes && f.Cause != nil && !slices.Contains(localCodes, f.Cause.Code)
 }

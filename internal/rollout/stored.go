@@ -32,7 +32,7 @@ func StateOf(g *mr.NodeGroup) State {
 		s.Phase, s.WaitingFor = mr.PhaseFailed, mr.Wait{}
 		s.LastFailure = &mr.RolloutFailure{Reason: p.Reason, Cause: p.Failure, Advice: p.Message, Change: p.Change}
 		touchedNodes := at.State == mr.StateCreateFailed || (p.Failure != nil && p.Failure.UpdateID != "")
-		if t := g.Spec.ForProvider.Target; t != nil && t.Gate.FromClass && touchedNodes && blamesChange(s.LastFailure) {
+		if t := g.Spec.ForProvider.Target; t != nil && t.Gate.FromClass && touchedNodes && BlamesChange(s.LastFailure) {
 			s.FailedClassChange = unnamedChange
 		}
 	case slices.Contains([]xpv2.ConditionReason{"", api.ReasonSettled, api.ReasonUpdating}, p.Reason):

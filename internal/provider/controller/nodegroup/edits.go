@@ -45,13 +45,14 @@ func (p *planner) configuring(change aws.ConfigChange) string {
 
 func (p *planner) gatherEdits() {
 	p.findTags()
-	facts := rollout.Edits{Refused: p.Memory.Within(p.Poll, p.refusedConfig()), NewTerm: p.edits.groupTags.Set[naming.TagManager] != ""}
+	tagsRefused := p.Memory.Within(p.Poll/2, "refused "+p.tagging())
+	facts := rollout.Edits{Refused: p.Memory.Within(p.Poll, p.refusedConfig()), NewTerm: p.edits.groupTags.Set[naming.TagManager] != "" && !tagsRefused}
 	if p.group.Serving() {
 		p.findConfig(&facts)
 	}
 	switch {
 	case p.edits.groupTags.Empty() && p.edits.scalingTags.Empty():
-	case p.MayHaveWritten(p.tagging()) || p.Memory.Within(p.Poll/2, "refused "+p.tagging()):
+	case p.MayHaveWritten(p.tagging()) || tagsRefused:
 		// On a stale read, the record of our keys would lose one that was just set.
 		facts.Tags = rollout.EditPending
 	default:
