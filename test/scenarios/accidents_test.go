@@ -140,6 +140,31 @@ func TestResourcesThatAreDeletedByHandComeBackWithNoNodeTouched(t *testing.T) {
 	})
 }
 
+// A namespace's objects go one kind after another, so the pool may outlive its resources by a moment.
+func TestAnEarlierDeletionByHandDoesNotLeaveADeletedPoolsNodes(t *testing.T) {
+	play(t, func(s *scene) {
+		p := s.running(inS3)
+		group := func() client.Object {
+			all := s.Composed(namespace, p.name)
+			return all[slices.IndexFunc(all, func(o client.Object) bool { _, ok := o.(*mr.NodeGroup); return ok })]
+		}
+		deleteResources := func() {
+			for _, o := range s.Composed(namespace, p.name) {
+				s.Delete(o)
+			}
+		}
+		s.Delete(group())
+		s.Run(5 * time.Second)
+		s.RemoveFinalizers(group())
+		p.settle()
+		deleteResources()
+		s.Run(5 * time.Second)
+		s.Delete(s.Pool(namespace, p.name))
+		s.rest()
+		s.want("leftovers", []string{}, s.AWS.Leftovers())
+	})
+}
+
 func TestAPoolTakesBackResourcesThatHaveLostTheirOwner(t *testing.T) {
 	play(t, func(s *scene) {
 		p := s.busyPool()

@@ -153,7 +153,8 @@ func (s *Scope) PoolDeleted(ctx context.Context) (bool, error) {
 			check.gone = time.Now()
 		}
 	}
-	switch waited := time.Since(check.asked); {
+	// The Lease may be left from an earlier deletion, of another resource.
+	switch waited := min(time.Since(check.asked), time.Since(s.resource.GetDeletionTimestamp().Time)); {
 	case !check.gone.IsZero():
 		// If the pool went with its definition, that shows by then.
 		s.Again(s.Settle - time.Since(check.gone))
