@@ -146,7 +146,7 @@ func checkTemplates(t *testing.T, nodepool string) {
 		must(t, os.WriteFile(filepath.Join(dir, "class.yaml"), []byte(class), 0o644))
 		args := append([]string{"setup", "class.yaml"}, strings.Fields(tc.flags)...)
 		stack := run(t, dir, nodepool, args...)
-		if all, own := strings.Count(stack, "arn:a")-strings.Count(stack, "^arn:"), strings.Count(stack, "arn:"+tc.partition+":"); all != own {
+		if all, own := strings.Count(stack, "arn:a"), strings.Count(stack, "arn:"+tc.partition+":"); all != own {
 			t.Errorf("%s: %d of %d ARNs are in the partition", tc.region, own, all)
 		}
 		must(t, os.WriteFile(filepath.Join(dir, "stack.yaml"), []byte(stack), 0o644))
