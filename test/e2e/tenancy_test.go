@@ -185,7 +185,13 @@ func takeover(tm *team) {
 	before := inventory(tm.web)
 	claim := tm.poolManifest(api.NodePoolClaimKind, "web", "size: {min: 3, max: 9}")
 	tm.must(apply(tm.Context(), tm.editor, claim))
-	tm.health(tm.awaitClaim(stage.Reason(api.TypeValid, api.ReasonInvalidSpec, "already a NodePool")), argocd.Degraded)
+	// Crossplane's own edits of a new claim's spec are each read a moment later.
+	tm.eventually(func(context.Context) error {
+		if got, message := argocd.Health(tm.awaitClaim(stage.Reason(api.TypeValid, api.ReasonInvalidSpec, "already a NodePool"))); got != argocd.Degraded {
+			return fmt.Errorf("the claim's health is %s (%s)", got, message)
+		}
+		return nil
+	})
 	tm.must(tm.editor.Delete(tm.Context(), claim))
 	tm.awaitGone(claim)
 
