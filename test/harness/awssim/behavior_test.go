@@ -62,6 +62,16 @@ func TestEachBehaviorChangesWhatACallerSees(t *testing.T) {
 		probe   func(*world) any
 	}{
 		"FailureRepointsBack": {int64(2), int64(1), func(w *world) any { failRoll(w); return w.group().AutoScaling.Launches.Number }},
+		"HidesBlockScaleDown": {int32(0), int32(2), func(w *world) any { return w.endedBlock().Size.Desired }},
+		"CopiesAtEveryUpdate": {0, 2, func(w *world) any {
+			must(w.update(eks.UpdateNodegroupVersionInput{ReleaseVersion: new(awssim.PreviousRelease)}))
+			time.Sleep(time.Hour)
+			return w.group().Updates[0].Replaced
+		}},
+		"NoVersionBetween": {"", "InvalidParameterException", func(w *world) any {
+			must(0, w.UpgradeCluster(*cluster, "1.35"))
+			return code(w.update(eks.UpdateNodegroupVersionInput{Version: new("1.34")}))
+		}},
 		"ReportsTargetDuringUpdate": {"1", "2", func(w *world) any {
 			must(w.roll(2))
 			return *w.describe().LaunchTemplate.Version

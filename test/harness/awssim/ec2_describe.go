@@ -86,18 +86,6 @@ func (r *request) describeImages(in *ec2.DescribeImagesInput) (*ec2.DescribeImag
 	return out, firstError(idErr, filterErr)
 }
 
-func (image Image) volumes() []ec2types.BlockDeviceMapping {
-	volume := func(device string, size int32) ec2types.BlockDeviceMapping {
-		return ec2types.BlockDeviceMapping{DeviceName: &device, Ebs: &ec2types.EbsBlockDevice{
-			VolumeSize: &size, VolumeType: ec2types.VolumeTypeGp3, Encrypted: new(false), DeleteOnTermination: new(true),
-		}}
-	}
-	if image.DataDeviceName != "" {
-		return []ec2types.BlockDeviceMapping{volume(image.RootDeviceName, 2), volume(image.DataDeviceName, 20)}
-	}
-	return []ec2types.BlockDeviceMapping{volume(image.RootDeviceName, 20)}
-}
-
 // metadataOptions fills in EC2's defaults, which AL2023's AMIs change.
 func (i *instance) metadataOptions() *ec2types.InstanceMetadataOptionsResponse {
 	tokens, hops := ec2types.HttpTokensStateOptional, int32(1)

@@ -31,6 +31,9 @@ type group struct {
 	updateConfig ekstypes.NodegroupUpdateConfig
 	repair       *ekstypes.NodeRepairConfig
 
+	// entry is the OS that its role's access entry is for.
+	entry OS
+
 	running target
 	// copy is EKS's own template, and copies its version for each target so far.
 	copy     *template
@@ -46,6 +49,8 @@ type target struct {
 	// source is the user's template version, if the group has a template.
 	source           *version
 	version, release string
+	// authority is the CA bundle that EKS merges in, for its own images.
+	authority string
 }
 
 // A Size is a group's scaling configuration.

@@ -75,7 +75,10 @@ func (r *request) newGroup(c *cluster, in *eks.CreateNodegroupInput) (*group, er
 	if g.running.version != c.Version {
 		return nil, invalid("Nodegroup's Kubernetes version must be equal to the cluster's version %s.", c.Version)
 	}
-	g.uuid = r.newUUID()
+	if err := r.checkLaunch(g, g.running); err != nil {
+		return nil, err
+	}
+	g.uuid, g.entry = r.newUUID(), r.entryFor(g)
 	g.arn = r.arn(EKS, "nodegroup/"+groupKey(c.Name, g.name)+"/"+g.uuid)
 	return g, nil
 }

@@ -178,7 +178,7 @@ func (s *Sim) resolve(g *group, source *version, kubernetes, release *string) (t
 		}
 		return target{source: source, version: g.cluster.Version, release: *data.ImageId}, nil
 	}
-	t := target{source: source, version: valueOr(kubernetes, g.cluster.Version)}
+	t := target{source: source, version: valueOr(kubernetes, g.cluster.Version), authority: g.cluster.CertificateAuthority}
 	releases := s.releasesOf(releaseLine{g.os(), t.version})
 	if minor(t.version) < 0 || minor(t.version) > minor(g.cluster.Version) || len(releases) == 0 {
 		return target{}, invalid("Kubernetes version %s is not valid for AMI type %s in a cluster at %s.", t.version, g.spec.AmiType, g.cluster.Version)
@@ -256,6 +256,9 @@ func (s *Sim) checkDowngrade(g *group, to target) error {
 		to.version == from.version && slices.Index(releases, to.release) < slices.Index(releases, from.release)
 	if older && !g.custom() && !s.opts.Behavior.AllowsDowngrade {
 		return invalid("Version %s, release %s is older than the node group's %s.", to.version, to.release, from.release)
+	}
+	if s.opts.Behavior.NoVersionBetween && to.version != from.version && to.version != g.cluster.Version {
+		return invalid("Requested Nodegroup Kubernetes version %s is invalid. Allowed versions are %s and %s.", to.version, from.version, g.cluster.Version)
 	}
 	return nil
 }

@@ -91,7 +91,7 @@ func (r *request) updateNodegroupVersion(in *eks.UpdateNodegroupVersionInput) (*
 			u.param(ekstypes.UpdateParamTypeLaunchTemplateName, to.source.templateName)
 			u.param(ekstypes.UpdateParamTypeLaunchTemplateVersion, to.source.name())
 		}
-		if !g.custom() {
+		if templateAlone := to.source != nil && to.version == g.running.version && to.release == g.running.release; !g.custom() && !templateAlone {
 			u.param(ekstypes.UpdateParamTypeVersion, to.version)
 			u.param(ekstypes.UpdateParamTypeReleaseVersion, to.release)
 		}
@@ -133,7 +133,7 @@ func (r *request) targetOf(g *group, in *eks.UpdateNodegroupVersionInput) (targe
 	if err != nil {
 		return target{}, err
 	}
-	return to, r.checkDowngrade(g, to)
+	return to, firstError(r.checkDowngrade(g, to), r.checkLaunch(g, to))
 }
 
 func (r *request) updateNodegroupConfig(in *eks.UpdateNodegroupConfigInput) (*eks.UpdateNodegroupConfigOutput, error) {

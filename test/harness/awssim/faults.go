@@ -142,7 +142,11 @@ func (s *Sim) EndCapacityBlock(cluster, name string) error {
 		if g.spec.CapacityType != ekstypes.CapacityTypesCapacityBlock {
 			return fmt.Errorf("node group %s has no capacity block", name)
 		}
-		s.resize(g, Size{Max: g.size.Max}, ByEKS)
+		shown := g.size
+		if s.resize(g, Size{Max: g.size.Max}, ByEKS); s.opts.Behavior.HidesBlockScaleDown {
+			g.size = shown
+			s.saveGroup(g)
+		}
 		return nil
 	})
 }

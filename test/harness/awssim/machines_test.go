@@ -191,19 +191,26 @@ func TestARollCanKeepItsSurge(t *testing.T) {
 
 func TestEKSScalesACapacityBlockToZero(t *testing.T) {
 	slowly(t, awssim.Behavior{}, func(w *world) {
-		must(w.template(&ec2types.RequestLaunchTemplateData{
-			InstanceType:          ec2types.InstanceTypeP548xlarge,
-			InstanceMarketOptions: &ec2types.LaunchTemplateInstanceMarketOptionsRequest{MarketType: ec2types.MarketTypeCapacityBlock},
-			CapacityReservationSpecification: &ec2types.LaunchTemplateCapacityReservationSpecificationRequest{
-				CapacityReservationTarget: &ec2types.CapacityReservationTarget{CapacityReservationId: new("cr-0123456789abcdef0")},
-			},
-		}))
-		in := groupInput()
-		in.CapacityType = ekstypes.CapacityTypesCapacityBlock
-		must(w.eks.CreateNodegroup(w.t.Context(), in))
-		time.Sleep(time.Hour)
-		must(0, w.EndCapacityBlock(*cluster, *pool))
-		w.want("the size", awssim.Size{Max: 2}, w.group().Size)
+		w.want("the size", awssim.Size{Max: 2}, w.endedBlock().Size)
 		w.want("machines", 0, len(w.Machines()))
 	})
+}
+
+// endedBlock returns a group whose capacity block is about to end.
+func (w *world) endedBlock() *awssim.Group {
+	name := new("block")
+	w.AddReservation(awssim.Reservation{ID: "cr-1", InstanceType: "p5.48xlarge", Zone: "eu-west-1a"})
+	must(w.ec2.CreateLaunchTemplate(w.t.Context(), &ec2.CreateLaunchTemplateInput{LaunchTemplateName: name, LaunchTemplateData: &ec2types.RequestLaunchTemplateData{
+		InstanceType:          ec2types.InstanceTypeP548xlarge,
+		InstanceMarketOptions: &ec2types.LaunchTemplateInstanceMarketOptionsRequest{MarketType: ec2types.MarketTypeCapacityBlock},
+		CapacityReservationSpecification: &ec2types.LaunchTemplateCapacityReservationSpecificationRequest{
+			CapacityReservationTarget: &ec2types.CapacityReservationTarget{CapacityReservationId: new("cr-1")},
+		},
+	}}))
+	in := groupInput()
+	in.NodegroupName, in.LaunchTemplate.Name, in.CapacityType = name, name, ekstypes.CapacityTypesCapacityBlock
+	must(w.eks.CreateNodegroup(w.t.Context(), in))
+	time.Sleep(time.Hour)
+	must(0, w.EndCapacityBlock(*cluster, *name))
+	return w.Snapshot().Group(*name)
 }

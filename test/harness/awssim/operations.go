@@ -69,6 +69,11 @@ var operations = []*operation{
 	define(EC2, (*request).describeSubnets),
 	define(EC2, (*request).describeVpcs),
 	define(EC2, (*request).describeImages),
+	define(EC2, (*request).describeInstanceTypes),
+	define(EC2, (*request).describeInstanceTypeOfferings),
+	define(EC2, (*request).describePlacementGroups),
+	define(EC2, (*request).describeCapacityReservations),
+	define(EC2, (*request).describeSnapshots),
 	define(EC2, (*request).createTags),
 	define(EC2, (*request).deleteTags),
 

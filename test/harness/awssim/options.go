@@ -29,6 +29,8 @@ type Options struct {
 	// RollsKeepSurge ends each successful roll with the maximum and desired sizes
 	// still raised by its surge, as EKS does if an autoscaler acts at that moment.
 	RollsKeepSurge bool
+	// TagsInMetadata makes it the account's default to put an instance's tags in its metadata.
+	TagsInMetadata bool
 	// NoCallLog keeps Calls empty, for long runs.
 	NoCallLog bool
 }
@@ -118,6 +120,13 @@ type Behavior struct {
 	ForgetsFailedTokens bool
 	// MissingBucketForbidden answers 403, instead of 404, for a bucket that does not exist.
 	MissingBucketForbidden bool
+	// CopiesAtEveryUpdate makes a new version of EKS's copy even for a target that has one, so
+	// that a revert replaces every node.
+	CopiesAtEveryUpdate bool
+	// NoVersionBetween lets an update go only to the group's Kubernetes version, or the cluster's.
+	NoVersionBetween bool
+	// HidesBlockScaleDown leaves a group's sizes as they were when EKS empties it before its capacity block ends.
+	HidesBlockScaleDown bool
 	// TokenLifetime is how long a client token is remembered. Zero is a day.
 	TokenLifetime time.Duration
 }
@@ -144,6 +153,9 @@ func RandomBehavior(seed uint64) Behavior {
 		ForgetsFailedTokens:       coin(),
 		MissingBucketForbidden:    coin(),
 		TokenLifetime:             lifetimes[r.IntN(len(lifetimes))],
+		CopiesAtEveryUpdate:       coin(),
+		NoVersionBetween:          coin(),
+		HidesBlockScaleDown:       coin(),
 	}
 }
 

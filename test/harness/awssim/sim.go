@@ -26,11 +26,14 @@ import (
 	"sync/atomic"
 	"time"
 
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"golang.org/x/time/rate"
 )
 
 // A Sim is one simulated account in one region.
 type Sim struct {
+	catalog
+
 	requests atomic.Uint64
 
 	mu     sync.Mutex
@@ -51,6 +54,8 @@ type Sim struct {
 	roles      map[string]string
 	sessions   map[string]session
 	buckets    map[string]*bucket
+	// untaggable has the roles whose trust policy lacks sts:TagSession, and tagged the callers that need it.
+	untaggable, tagged map[string]bool
 
 	groups          history[group]
 	scalingGroups   history[scalingGroup]
@@ -82,9 +87,12 @@ func New(opts Options) *Sim {
 		roles:      map[string]string{},
 		sessions:   map[string]session{},
 		buckets:    map[string]*bucket{},
+		untaggable: map[string]bool{},
+		tagged:     map[string]bool{},
 		tokens:     map[tokenKey]token{},
 		limiters:   map[*operation]*rate.Limiter{},
 	}
+	s.catalog = catalog{map[[2]string]bool{}, map[string]ec2types.PlacementStrategy{}, map[string]Reservation{}, map[string]int32{}}
 	s.seed()
 	return s
 }

@@ -75,10 +75,13 @@ func (s *Sim) publishedImage(line releaseLine, variant, architecture, release st
 	if line.os == Windows || line.os == Ubuntu {
 		image.RootDeviceName = "/dev/sda1"
 	}
+	if line.os == Windows {
+		image.RootGiB = 50
+	}
 	if line.os == Bottlerocket {
 		image.DataDeviceName = "/dev/xvdb"
 	}
-	s.images[image.ID] = image
+	s.addImage(image)
 	return image.ID
 }
 
@@ -125,7 +128,7 @@ func parameterDirs(os OS, v string) []string {
 	case AL2:
 		return product("eks/optimized-ami/"+v+"/amazon-linux-2%s/%s", []string{"", "-arm64", "-gpu"}, "recommended")
 	case Bottlerocket:
-		return product("bottlerocket/aws-k8s-"+v+"%s/%s/latest", []string{"", "-nvidia", "-fips"}, amd64, arm64)
+		return product("bottlerocket/aws-k8s-"+v+"%s/%s/latest", []string{"", "-nvidia", "-fips", "-nvidia-fips"}, amd64, arm64)
 	case Windows:
 		return product("ami-windows-latest/Windows_Server-%s-English-%s-EKS_Optimized-"+v, append(from(35, "2025"), "2019", "2022"), "Core", "Full")
 	case Ubuntu:
@@ -171,7 +174,21 @@ func (r *request) parameter(name string) *ssmtypes.Parameter {
 	return &ssmtypes.Parameter{Name: &name, ARN: &arn, Value: &text, Type: ssmtypes.ParameterTypeString, DataType: new("text"), Version: 1}
 }
 
+var (
+	publicNamespaces = []string{"ami-amazon-linux-latest", "ami-windows-latest", "bottlerocket", "canonical", "debian", "eks", "marketplace"}
+	errNoNamespace   = badRequest("AccessDeniedException", "No access to \"/aws/\" namespace: that is not a valid namespace")
+)
+
+func (s *Sim) inUnknownNamespace(name string) bool {
+	_, set := s.parameters[name]
+	return !set && strings.HasPrefix(name, "/aws/") &&
+		!slices.ContainsFunc(publicNamespaces, func(known string) bool { return strings.HasPrefix(name, "/aws/service/"+known+"/") })
+}
+
 func (r *request) getParameter(in *ssm.GetParameterInput) (*ssm.GetParameterOutput, error) {
+	if r.inUnknownNamespace(value(in.Name)) {
+		return nil, errNoNamespace
+	}
 	found := r.parameter(value(in.Name))
 	if found == nil {
 		return nil, badRequest("ParameterNotFound", "")
@@ -182,6 +199,9 @@ func (r *request) getParameter(in *ssm.GetParameterInput) (*ssm.GetParameterOutp
 func (r *request) getParameters(in *ssm.GetParametersInput) (*ssm.GetParametersOutput, error) {
 	if len(in.Names) < 1 || len(in.Names) > 10 {
 		return nil, badRequest("ValidationException", "Between 1 and 10 names must be given.")
+	}
+	if slices.ContainsFunc(in.Names, r.inUnknownNamespace) {
+		return nil, errNoNamespace
 	}
 	out := &ssm.GetParametersOutput{}
 	for _, name := range shuffled(r.Sim, in.Names) {

@@ -28,6 +28,20 @@ func (s *Sim) RequireExternalID(role, id string) {
 	s.roles[role] = id
 }
 
+// UsePodIdentity gives an access key the transitive session tags that Pod Identity sets.
+func (s *Sim) UsePodIdentity(accessKey string) {
+	s.enter()
+	defer s.leave()
+	s.tagged[accessKey] = true
+}
+
+// ForbidTagSession takes sts:TagSession out of a role's trust policy.
+func (s *Sim) ForbidTagSession(role string) {
+	s.enter()
+	defer s.leave()
+	s.untaggable[role] = true
+}
+
 // authenticate returns the principal behind a signature.
 func (s *Sim) authenticate(op *operation, by signer) (string, error) {
 	assumed, isSession := s.sessions[by.accessKey]
@@ -49,6 +63,11 @@ func (r *request) assumeRole(in *sts.AssumeRoleInput) (*sts.AssumeRoleOutput, er
 	r.need("AssumeRole", value(in.RoleArn))
 	if id, ok := r.roles[value(in.RoleArn)]; ok && id != value(in.ExternalId) {
 		return nil, refuse(http.StatusForbidden, "AccessDenied", "%s is not authorized to perform: sts:AssumeRole on resource: %s", r.Principal, value(in.RoleArn))
+	}
+	if r.tagged[r.Principal] {
+		if r.need("TagSession", value(in.RoleArn)); r.untaggable[value(in.RoleArn)] {
+			return nil, refuse(http.StatusForbidden, "AccessDenied", "%s is not authorized to perform: sts:TagSession on resource: %s", r.Principal, value(in.RoleArn))
+		}
 	}
 	if strings.HasPrefix(r.Principal, "arn:") && value(in.DurationSeconds) > 3600 {
 		return nil, badRequest("ValidationError", "A chained role's session lasts at most one hour.")
@@ -72,7 +91,7 @@ func (r *request) startSession(role, name string, seconds *int32) (*ststypes.Cre
 	}
 	key := fmt.Sprintf("ASIA%016X", r.rand.Uint64())
 	started := session{arn: "arn:aws:sts::" + parts[1] + ":assumed-role/" + parts[2] + "/" + name, expires: r.now.Add(lifetime)}
-	r.sessions[key] = started
+	r.sessions[key], r.tagged[started.arn] = started, r.tagged[r.Principal]
 	credentials := &ststypes.Credentials{AccessKeyId: &key, SecretAccessKey: new(r.newUUID()), SessionToken: new(r.newUUID()), Expiration: &started.expires}
 	return credentials, &ststypes.AssumedRoleUser{Arn: &started.arn, AssumedRoleId: new("AROA:" + name)}, nil
 }

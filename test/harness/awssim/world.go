@@ -53,6 +53,8 @@ type cluster struct {
 	Cluster
 
 	created time.Time
+	// nextCA is the certificate that a rotation has appended, and activeCA that once it is in use.
+	nextCA, activeCA []byte
 	// attached says that something answers for the cluster's Nodes.
 	attached bool
 }
@@ -65,6 +67,8 @@ type Image struct {
 	ID, Name, Architecture, RootDeviceName string
 	// DataDeviceName is that of a second volume, as Bottlerocket has.
 	DataDeviceName string
+	// RootGiB is the size of the root's snapshot: by default 20, or 2 beside a second volume.
+	RootGiB int32
 
 	created time.Time
 }
@@ -143,7 +147,7 @@ func (s *Sim) AddImage(image Image) {
 	image.Architecture = cmp.Or(image.Architecture, amd64)
 	image.RootDeviceName = cmp.Or(image.RootDeviceName, "/dev/xvda")
 	image.created = time.Now()
-	s.images[image.ID] = image
+	s.addImage(image)
 }
 
 // SetParameter sets an SSM parameter. It hides a public one of the same name.
