@@ -40,6 +40,6 @@ data:
     Content-Type: text/cloud-config
 
     #cloud-config
-    packages: [sysstat]
+    ssh_pwauth: false
 
     --PART--

@@ -17,6 +17,8 @@ metadata:
 spec:
   instanceTypes: [m6i.xlarge]
   size: {min: 1, max: 4}
+  # Beside Linux pools it needs a role of its own, from the class's optionalNodeRoles.
+  # nodeRole: windows
   image: {family: Windows, variant: Core2022}
   taints: [{key: os, value: windows, effect: NoSchedule}]
   node:

@@ -97,11 +97,12 @@ spec:
                     type: string
                   preference:
                     description: |-
-                      Preference is Open, to use any open reservation that matches, or None.
-                      The default is Open.
+                      Preference is Open, to use any open reservation that matches, None, or Only, to
+                      launch nothing outside a reservation. The default is Open.
                     enum:
                     - Open
                     - None
+                    - Only
                     type: string
                   resourceGroupArn:
                     description: ResourceGroupARN is a group of reservations.
@@ -109,9 +110,10 @@ spec:
                     type: string
                 type: object
                 x-kubernetes-validations:
-                - message: set one of id, resourceGroupArn and preference
-                  rule: '[has(self.id), has(self.resourceGroupArn), has(self.preference)].filter(x,
-                    x).size() <= 1'
+                - message: set one of id, resourceGroupArn and preference; only the
+                    preference Only goes with another
+                  rule: '[has(self.id), has(self.resourceGroupArn), has(self.preference)
+                    && self.preference != ''Only''].filter(x, x).size() <= 1'
               capacityType:
                 description: CapacityType is how instances are bought. The default
                   is OnDemand.
@@ -131,6 +133,33 @@ spec:
                 - message: 'className is immutable: create a new pool in the other
                     class'
                   rule: self == oldSelf
+              cpu:
+                description: CPU sets the processors of each node.
+                properties:
+                  cores:
+                    description: Cores is the number of cores. The default is the
+                      instance type's.
+                    format: int32
+                    maximum: 4096
+                    minimum: 1
+                    type: integer
+                  credits:
+                    description: Credits says whether a burstable type may spend more
+                      than it has earned. The default is the account's.
+                    enum:
+                    - Standard
+                    - Unlimited
+                    type: string
+                  threadsPerCore:
+                    description: ThreadsPerCore is 1 to turn multithreading off.
+                    format: int32
+                    maximum: 2
+                    minimum: 1
+                    type: integer
+                type: object
+                x-kubernetes-validations:
+                - message: set cores and threadsPerCore together
+                  rule: has(self.cores) == has(self.threadsPerCore)
               deletionPolicy:
                 description: |-
                   DeletionPolicy says what deleting the pool does in AWS. The default is
@@ -154,6 +183,10 @@ spec:
                     maximum: 32
                     minimum: 1
                     type: integer
+                  only:
+                    description: Only makes them efa-only interfaces, which take no
+                      address, beside one ordinary interface.
+                    type: boolean
                 type: object
               image:
                 description: Image is what the nodes boot. The default is EKS's AL2023.
@@ -191,6 +224,7 @@ spec:
                     - NVIDIA
                     - Neuron
                     - FIPS
+                    - NVIDIAFIPS
                     - Core2019
                     - Full2019
                     - Core2022
@@ -644,12 +678,69 @@ spec:
                   group.
                 maxLength: 255
                 type: string
+              publicAddress:
+                description: PublicAddress gives each node a public IPv4 address,
+                  or none. The default is the subnet's.
+                type: boolean
               repair:
                 description: Repair lets EKS replace unhealthy nodes.
                 properties:
                   enabled:
                     description: Enabled is false by default.
                     type: boolean
+                  maxParallel:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: 'MaxParallel is how many nodes are repaired at once:
+                      a number, or a percentage such as "20%".'
+                    x-kubernetes-int-or-string: true
+                  maxUnhealthy:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: 'MaxUnhealthy stops repairs while more nodes than
+                      this are unhealthy: a number, or a percentage.'
+                    x-kubernetes-int-or-string: true
+                  overrides:
+                    description: Overrides change what EKS does about some faults.
+                    items:
+                      description: A RepairOverride says what to do about one fault
+                        that the node monitoring agent reports.
+                      properties:
+                        action:
+                          description: Action is what EKS then does.
+                          enum:
+                          - Replace
+                          - Reboot
+                          - NoAction
+                          type: string
+                        condition:
+                          description: Condition is the Node's condition, such as
+                            AcceleratedHardwareReady.
+                          maxLength: 128
+                          minLength: 1
+                          type: string
+                        reason:
+                          description: Reason is that condition's, such as NvidiaXID13Error.
+                          maxLength: 128
+                          minLength: 1
+                          type: string
+                        waitMinutes:
+                          description: WaitMinutes is how long the fault must last.
+                          format: int32
+                          maximum: 1440
+                          minimum: 1
+                          type: integer
+                      required:
+                      - action
+                      - condition
+                      - reason
+                      - waitMinutes
+                      type: object
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
                 type: object
               revisionHistoryLimit:
                 description: |-
@@ -792,14 +883,15 @@ spec:
                 description: Size bounds the number of nodes.
                 properties:
                   initial:
-                    description: Initial is the number of nodes at creation. The default
-                      is min.
+                    description: Initial is the number of nodes at creation, within
+                      min and max. The default is min.
                     format: int32
                     minimum: 0
                     type: integer
                   max:
                     description: Max is the greatest number of nodes.
                     format: int32
+                    maximum: 2147483647
                     minimum: 1
                     type: integer
                   min:
@@ -814,10 +906,6 @@ spec:
                 x-kubernetes-validations:
                 - message: min must not exceed max
                   rule: '!has(self.min) || self.min <= self.max'
-                - message: initial must not be below min
-                  rule: '!has(self.initial) || !has(self.min) || self.initial >= self.min'
-                - message: initial must not exceed max
-                  rule: '!has(self.initial) || self.initial <= self.max'
               sshKeyName:
                 description: SSHKeyName is the name of an existing EC2 key pair.
                 maxLength: 255
@@ -832,7 +920,8 @@ spec:
                   type: string
                 description: |-
                   Tags are put on the node group, Auto Scaling group, launch template,
-                  instances, volumes and network interfaces.
+                  instances, volumes and network interfaces. Those that start with
+                  k8s.io/cluster-autoscaler/ are not put on what is launched.
                 maxProperties: 40
                 type: object
               taints:
@@ -864,6 +953,13 @@ spec:
                 maxItems: 50
                 type: array
                 x-kubernetes-list-type: atomic
+              tenancy:
+                description: Tenancy is Default, or Dedicated for hardware that no
+                  other account uses.
+                enum:
+                - Default
+                - Dedicated
+                type: string
               userData:
                 description: UserData is the team's own user data, and where the payload
                   is kept.
@@ -952,7 +1048,7 @@ spec:
                 description: Volumes are the EBS volumes of each node.
                 properties:
                   additional:
-                    description: Additional volumes are attached empty, neither formatted
+                    description: Additional volumes are attached, but neither formatted
                       nor mounted.
                     items:
                       description: An AdditionalVolume is a volume beyond those of
@@ -979,13 +1075,21 @@ spec:
                           maxLength: 2048
                           type: string
                         size:
+                          allOf:
+                          - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          - pattern: ^[0-9.+]{1,32}([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                           anyOf:
                           - type: integer
                           - type: string
                           description: Size is a whole number of gibibytes, such as
                             50Gi. The default is the image's.
-                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                           x-kubernetes-int-or-string: true
+                        snapshotId:
+                          description: SnapshotID fills a data or an additional volume
+                            from a snapshot.
+                          maxLength: 32
+                          pattern: ^snap-[0-9a-f]+$
+                          type: string
                         throughput:
                           description: Throughput is in MiB/s, for gp3.
                           format: int32
@@ -1030,13 +1134,21 @@ spec:
                         maxLength: 2048
                         type: string
                       size:
+                        allOf:
+                        - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        - pattern: ^[0-9.+]{1,32}([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                         anyOf:
                         - type: integer
                         - type: string
                         description: Size is a whole number of gibibytes, such as
                           50Gi. The default is the image's.
-                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                         x-kubernetes-int-or-string: true
+                      snapshotId:
+                        description: SnapshotID fills a data or an additional volume
+                          from a snapshot.
+                        maxLength: 32
+                        pattern: ^snap-[0-9a-f]+$
+                        type: string
                       throughput:
                         description: Throughput is in MiB/s, for gp3.
                         format: int32
@@ -1071,13 +1183,21 @@ spec:
                         maxLength: 2048
                         type: string
                       size:
+                        allOf:
+                        - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        - pattern: ^[0-9.+]{1,32}([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                         anyOf:
                         - type: integer
                         - type: string
                         description: Size is a whole number of gibibytes, such as
                           50Gi. The default is the image's.
-                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                         x-kubernetes-int-or-string: true
+                      snapshotId:
+                        description: SnapshotID fills a data or an additional volume
+                          from a snapshot.
+                        maxLength: 32
+                        pattern: ^snap-[0-9a-f]+$
+                        type: string
                       throughput:
                         description: Throughput is in MiB/s, for gp3.
                         format: int32

@@ -335,8 +335,9 @@ type ClassImage struct {
 	SSMParameter string `json:"ssmParameter,omitempty"`
 }
 
-// A Capability is a pool field that can give a team root on a node, or its role.
-// +kubebuilder:validation:Enum=proxy;trustedCAs;registryMirrors;kubelet;files;units;scripts;userData;sshKeyName;metadataOptions
+// A Capability is a pool field that can give a team root on a node or its role, or that reaches
+// others' data or the internet.
+// +kubebuilder:validation:Enum=proxy;trustedCAs;registryMirrors;kubelet;files;units;scripts;userData;sshKeyName;metadataOptions;publicAddress;snapshots
 type Capability string
 
 // The capabilities.
@@ -351,6 +352,8 @@ const (
 	AllowUserData        Capability = "userData"
 	AllowSSHKeyName      Capability = "sshKeyName"
 	AllowMetadataOptions Capability = "metadataOptions"
+	AllowPublicAddress   Capability = "publicAddress"
+	AllowSnapshots       Capability = "snapshots"
 )
 
 // Policy limits pools. A missing limit is no limit, except allow, which starts

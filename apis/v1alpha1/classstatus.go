@@ -1,6 +1,9 @@
 package v1alpha1
 
-import xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+import (
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // NodePoolClassStatus holds what the provider read from AWS, once for all pools, and how those fare.
 type NodePoolClassStatus struct {
@@ -88,6 +91,10 @@ type ClusterFacts struct {
 	// PrivateEndpoint is true if the API server has an address inside the VPC.
 	// +optional
 	PrivateEndpoint *bool `json:"privateEndpoint,omitempty"`
+
+	// Created tells the cluster from an earlier one of its name.
+	// +optional
+	Created *metav1.Time `json:"created,omitempty"`
 }
 
 // SubnetFacts place a subnet.

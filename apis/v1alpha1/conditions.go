@@ -13,6 +13,8 @@ const (
 	TypeDegraded xpv2.ConditionType = "Degraded"
 	// TypeClusterAccess is on a class with clusterAccess, and true while that works.
 	TypeClusterAccess xpv2.ConditionType = "ClusterAccess"
+	// TypeMachineChecks is false on a class while the provider may not read what it checks pools against.
+	TypeMachineChecks xpv2.ConditionType = "MachineChecks"
 )
 
 // Reasons of Valid.

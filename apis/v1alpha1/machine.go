@@ -1,6 +1,9 @@
 package v1alpha1
 
-import "k8s.io/apimachinery/pkg/api/resource"
+import (
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/intstr"
+)
 
 // CapacityType is how instances are bought.
 // +kubebuilder:validation:Enum=OnDemand;Spot;CapacityBlock
@@ -29,7 +32,7 @@ const (
 )
 
 // Variant is an edition of one of EKS's images.
-// +kubebuilder:validation:Enum=Standard;NVIDIA;Neuron;FIPS;Core2019;Full2019;Core2022;Full2022;Core2025;Full2025
+// +kubebuilder:validation:Enum=Standard;NVIDIA;Neuron;FIPS;NVIDIAFIPS;Core2019;Full2019;Core2022;Full2022;Core2025;Full2025
 type Variant string
 
 // The variants. Those named Core and Full are editions of Windows Server.
@@ -44,6 +47,8 @@ const (
 	VariantFull2022 Variant = "Full2022"
 	VariantCore2025 Variant = "Core2025"
 	VariantFull2025 Variant = "Full2025"
+
+	VariantNVIDIAFIPS Variant = "NVIDIAFIPS"
 )
 
 // Values that follow something instead of pinning it.
@@ -90,7 +95,7 @@ type Volumes struct {
 	// +optional
 	Data Volume `json:"data,omitzero"`
 
-	// Additional volumes are attached empty, neither formatted nor mounted.
+	// Additional volumes are attached, but neither formatted nor mounted.
 	// +kubebuilder:validation:MaxItems=16
 	// +listType=map
 	// +listMapKey=deviceName
@@ -101,6 +106,8 @@ type Volumes struct {
 // A Volume is encrypted gp3 unless it says otherwise.
 type Volume struct {
 	// Size is a whole number of gibibytes, such as 50Gi. The default is the image's.
+	// +kubebuilder:validation:XIntOrString
+	// +kubebuilder:validation:Pattern=`^[0-9.+]{1,32}([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$`
 	// +optional
 	Size *resource.Quantity `json:"size,omitempty"`
 
@@ -127,6 +134,12 @@ type Volume struct {
 	// +kubebuilder:validation:MaxLength=2048
 	// +optional
 	KMSKeyID string `json:"kmsKeyId,omitempty"`
+
+	// SnapshotID fills a data or an additional volume from a snapshot.
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:Pattern=`^snap-[0-9a-f]+$`
+	// +optional
+	SnapshotID string `json:"snapshotId,omitempty"`
 }
 
 // An AdditionalVolume is a volume beyond those of the image.
@@ -159,7 +172,72 @@ type Repair struct {
 	// Enabled is false by default.
 	// +optional
 	Enabled *bool `json:"enabled,omitempty"`
+
+	// MaxParallel is how many nodes are repaired at once: a number, or a percentage such as "20%".
+	// +kubebuilder:validation:XIntOrString
+	// +optional
+	MaxParallel *intstr.IntOrString `json:"maxParallel,omitempty"`
+
+	// MaxUnhealthy stops repairs while more nodes than this are unhealthy: a number, or a percentage.
+	// +kubebuilder:validation:XIntOrString
+	// +optional
+	MaxUnhealthy *intstr.IntOrString `json:"maxUnhealthy,omitempty"`
+
+	// Overrides change what EKS does about some faults.
+	// +kubebuilder:validation:MaxItems=32
+	// +listType=atomic
+	// +optional
+	Overrides *[]RepairOverride `json:"overrides,omitempty"`
 }
+
+// A RepairOverride says what to do about one fault that the node monitoring agent reports.
+type RepairOverride struct {
+	// Condition is the Node's condition, such as AcceleratedHardwareReady.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=128
+	Condition string `json:"condition"`
+
+	// Reason is that condition's, such as NvidiaXID13Error.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=128
+	Reason string `json:"reason"`
+
+	// WaitMinutes is how long the fault must last.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=1440
+	WaitMinutes int32 `json:"waitMinutes"`
+
+	// Action is what EKS then does.
+	// +kubebuilder:validation:Enum=Replace;Reboot;NoAction
+	Action string `json:"action"`
+}
+
+// CPU sets an instance's processors.
+// +kubebuilder:validation:XValidation:rule="has(self.cores) == has(self.threadsPerCore)",message="set cores and threadsPerCore together"
+type CPU struct {
+	// Cores is the number of cores. The default is the instance type's.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=4096
+	// +optional
+	Cores int32 `json:"cores,omitempty"`
+
+	// ThreadsPerCore is 1 to turn multithreading off.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=2
+	// +optional
+	ThreadsPerCore int32 `json:"threadsPerCore,omitempty"`
+
+	// Credits says whether a burstable type may spend more than it has earned. The default is the account's.
+	// +kubebuilder:validation:Enum=Standard;Unlimited
+	// +optional
+	Credits string `json:"credits,omitempty"`
+}
+
+// Values of a pool's fields that are not the default.
+const (
+	TenancyDedicated = "Dedicated"
+	ReservationsOnly = "Only"
+)
 
 // InstanceStore says how local NVMe disks are used.
 // +kubebuilder:validation:Enum=RAID0;Mount
@@ -172,7 +250,7 @@ const (
 )
 
 // CapacityReservation targets reserved capacity.
-// +kubebuilder:validation:XValidation:rule="[has(self.id), has(self.resourceGroupArn), has(self.preference)].filter(x, x).size() <= 1",message="set one of id, resourceGroupArn and preference"
+// +kubebuilder:validation:XValidation:rule="[has(self.id), has(self.resourceGroupArn), has(self.preference) && self.preference != 'Only'].filter(x, x).size() <= 1",message="set one of id, resourceGroupArn and preference; only the preference Only goes with another"
 type CapacityReservation struct {
 	// ID is one reservation or capacity block.
 	// +kubebuilder:validation:Pattern=`^cr-[0-9a-f]+$`
@@ -184,9 +262,9 @@ type CapacityReservation struct {
 	// +optional
 	ResourceGroupARN string `json:"resourceGroupArn,omitempty"`
 
-	// Preference is Open, to use any open reservation that matches, or None.
-	// The default is Open.
-	// +kubebuilder:validation:Enum=Open;None
+	// Preference is Open, to use any open reservation that matches, None, or Only, to
+	// launch nothing outside a reservation. The default is Open.
+	// +kubebuilder:validation:Enum=Open;None;Only
 	// +optional
 	Preference string `json:"preference,omitempty"`
 }
@@ -198,4 +276,8 @@ type EFA struct {
 	// +kubebuilder:validation:Maximum=32
 	// +optional
 	Interfaces int32 `json:"interfaces,omitempty"`
+
+	// Only makes them efa-only interfaces, which take no address, beside one ordinary interface.
+	// +optional
+	Only bool `json:"only,omitempty"`
 }

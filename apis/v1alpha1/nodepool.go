@@ -78,8 +78,6 @@ type NodePoolSpec struct {
 
 // Size bounds a pool. Between the bounds, the autoscaler decides.
 // +kubebuilder:validation:XValidation:rule="!has(self.min) || self.min <= self.max",message="min must not exceed max"
-// +kubebuilder:validation:XValidation:rule="!has(self.initial) || !has(self.min) || self.initial >= self.min",message="initial must not be below min"
-// +kubebuilder:validation:XValidation:rule="!has(self.initial) || self.initial <= self.max",message="initial must not exceed max"
 type Size struct {
 	// Min is the least number of nodes. The default is 1, or 0 if initial is 0.
 	// +kubebuilder:validation:Minimum=0
@@ -88,9 +86,10 @@ type Size struct {
 
 	// Max is the greatest number of nodes.
 	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=2147483647
 	Max int32 `json:"max"`
 
-	// Initial is the number of nodes at creation. The default is min.
+	// Initial is the number of nodes at creation, within min and max. The default is min.
 	// +kubebuilder:validation:Minimum=0
 	// +optional
 	Initial *int32 `json:"initial,omitempty"`
@@ -141,7 +140,8 @@ type Settings struct {
 	Taints []Taint `json:"taints,omitzero"`
 
 	// Tags are put on the node group, Auto Scaling group, launch template,
-	// instances, volumes and network interfaces.
+	// instances, volumes and network interfaces. Those that start with
+	// k8s.io/cluster-autoscaler/ are not put on what is launched.
 	// +kubebuilder:validation:MaxProperties=40
 	// +optional
 	Tags map[string]string `json:"tags,omitempty"`
@@ -188,6 +188,19 @@ type Settings struct {
 	// EFA attaches Elastic Fabric Adapters. The pool must be in one zone.
 	// +optional
 	EFA *EFA `json:"efa,omitempty"`
+
+	// PublicAddress gives each node a public IPv4 address, or none. The default is the subnet's.
+	// +optional
+	PublicAddress *bool `json:"publicAddress,omitempty"`
+
+	// CPU sets the processors of each node.
+	// +optional
+	CPU CPU `json:"cpu,omitzero"`
+
+	// Tenancy is Default, or Dedicated for hardware that no other account uses.
+	// +kubebuilder:validation:Enum=Default;Dedicated
+	// +optional
+	Tenancy string `json:"tenancy,omitempty"`
 
 	// SSHKeyName is the name of an existing EC2 key pair.
 	// +kubebuilder:validation:MaxLength=255

@@ -17,6 +17,7 @@ type validateCommand struct {
 	namespaceFlag
 
 	Output string `default:"text" enum:"text,json" help:"One of text and json." short:"o"`
+	Strict bool   `help:"Take warnings for errors."`
 }
 
 func (validateCommand) Help() string {
@@ -33,6 +34,9 @@ func (cmd validateCommand) Run(c *console) error {
 	findings := preview.Validate(set)
 	if len(set.Pools)+len(set.Classes)+len(findings.Errors) == 0 {
 		findings.Errors = []manifest.Problem{{Message: "there is no pool or class in " + strings.Join(cmd.Files, ", ")}}
+	}
+	if cmd.Strict {
+		findings = preview.Findings{Errors: manifest.Sorted(append(findings.Errors, findings.Warnings...))}
 	}
 	if cmd.Output == "json" {
 		return errors.Join(c.write(report.JSON(findings)), failIfInvalid(findings))
@@ -61,7 +65,7 @@ func (diffCommand) Help() string {
 Examples:
 
 	nodepool diff --from main/pools --to branch/pools --fail-on replace
-	kubectl get nodepoolclass,nodepool -A -o yaml | nodepool diff --from - --to pools/ -o markdown`
+	kubectl get nodepoolclass,npool -A -o yaml | nodepool diff --from - --to pools/ -o markdown`
 }
 
 func (cmd diffCommand) Run(c *console) error {

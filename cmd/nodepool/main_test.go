@@ -121,7 +121,7 @@ func TestValidateReportsEveryFaultWhereItIs(t *testing.T) {
 func TestAnEditCanBeSeenBeforeItIsApplied(t *testing.T) {
 	web := poolYAML("web", `userData: {content: "#!/bin/sh\necho one\n"}`)
 	inFolder(t, map[string]string{
-		"web": web, "size": strings.Replace(web, "max: 10", "max: 20", 1), "script": strings.Replace(web, "one", "```", 1),
+		"web": web, "size": strings.Replace(web, "max: 10", "max: 20", 1), "script": strings.Replace(web, "one", "'```'", 1),
 		"api": poolYAML("api", ""), "broken": "a: [",
 	})
 	const overridden = "  warning: disruption budgets are overridden: "
@@ -133,8 +133,8 @@ func TestAnEditCanBeSeenBeforeItIsApplied(t *testing.T) {
 		"--to git.yaml --to size --from broken":          "team-a/web: in-place\n  size.max (in-place)\n",
 		"--to git.yaml --to api":                         "team-a/api: create\nteam-a/web: delete\n" + overridden + "EKS deletes the node group\n",
 		"--to subnets.yaml --to web --from api --to api": "team-a/api" + replaced + "team-a/web" + replaced + order,
-		"--to git.yaml --to script":                      "team-a/web: roll\n  userData (roll)\n    --- userData\n    +++ userData\n    @@ -1,2 +1,2 @@\n     #!/bin/sh\n    -echo one\n    +echo ```\n",
-		"--to git.yaml --to script --output markdown":    "| Pool | Verdict | Fields |\n|---|---|---|\n| `team-a/web` | **roll** | `userData` (roll) |\n\n### `team-a/web`: roll\n\n````diff\n--- userData\n+++ userData\n@@ -1,2 +1,2 @@\n #!/bin/sh\n-echo one\n+echo ```\n````\n",
+		"--to git.yaml --to script":                      "team-a/web: roll\n  userData (roll)\n    --- userData\n    +++ userData\n    @@ -1,2 +1,2 @@\n     #!/bin/sh\n    -echo one\n    +echo '```'\n",
+		"--to git.yaml --to script --output markdown":    "| Pool | Verdict | Fields |\n|---|---|---|\n| `team-a/web` | **roll** | `userData` (roll) |\n\n### `team-a/web`: roll\n\n````diff\n--- userData\n+++ userData\n@@ -1,2 +1,2 @@\n #!/bin/sh\n-echo one\n+echo '```'\n````\n",
 	} {
 		_, got, stderr := nodepool("diff --from git.yaml --from web " + args)
 		if diff := cmp.Diff(want, got); diff != "" {

@@ -68,6 +68,7 @@ func readClaim(req *fnv1.RunFunctionRequest, needs *requirements) (claim compose
 	}
 	if existing := needs.get(api.GroupVersion.String(), api.NodePoolKind, claim.Name.Namespace, claim.Name.Name); existing != nil {
 		claim.Existing, claim.SharedSpec = &api.NodePool{}, specManagers(existing) > 1
+		dropOutOfBounds(field(existing, "spec"), "spec") //nolint:errcheck // That pool reports them.
 		if err := decode(existing, claim.Existing); err != nil {
 			return claim, err
 		}
@@ -108,6 +109,9 @@ func claimOf(xr *structpb.Struct) types.NamespacedName {
 
 func decodeComposite(xr *structpb.Struct) (compose.Composite, error) {
 	decoded := &api.NodePool{} // It has a pool's spec, beside Crossplane's own fields.
+	if err := dropOutOfBounds(field(xr, "spec"), "spec").Err(); err != nil {
+		return compose.Composite{}, err
+	}
 	err := decode(xr, decoded)
 	hadPool := slices.ContainsFunc(field(xr, "spec", "resourceRefs").GetListValue().GetValues(), func(ref *structpb.Value) bool {
 		return text(ref.GetStructValue(), "kind") == api.NodePoolKind

@@ -13,7 +13,8 @@ import (
 )
 
 func (r *Runner) runPool(req *fnv1.RunFunctionRequest, rsp *fnv1.RunFunctionResponse) error {
-	in := compose.Request{Pool: &api.NodePool{}, Content: pool.Content{}}
+	in := compose.Request{Pool: &api.NodePool{}, Content: pool.Content{}, Lint: lint}
+	in.Unread = dropOutOfBounds(field(req.GetObserved().GetComposite().GetResource(), "spec"), "spec")
 	var err error
 	if err = decode(req.GetObserved().GetComposite().GetResource(), in.Pool); err != nil {
 		return err
@@ -36,7 +37,7 @@ func (r *Runner) runPool(req *fnv1.RunFunctionRequest, rsp *fnv1.RunFunctionResp
 		return setResources(rsp, in.Observed.Unchanged(), false)
 	}
 	if class != nil {
-		in.Class = &api.NodePoolClass{}
+		in.Class, in.Unread = &api.NodePoolClass{}, append(in.Unread, dropOutOfBounds(field(class, "spec"), "class")...)
 		if err := decode(class, in.Class); err != nil {
 			return err
 		}

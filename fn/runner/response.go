@@ -12,6 +12,7 @@ import (
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/compose"
+	"github.com/crossplane-contrib/nodepool/internal/prose"
 )
 
 func desiredState(rsp *fnv1.RunFunctionResponse) *fnv1.State {
@@ -102,7 +103,8 @@ func warn(rsp *fnv1.RunFunctionResponse, before api.NodePoolStatus, result compo
 	if before.TargetRevision == result.Status.TargetRevision {
 		return
 	}
-	for _, warning := range result.Warnings {
-		response.Warning(rsp, errors.New(warning))
+	const most, longest = 8, 1000
+	for _, warning := range result.Warnings[:min(len(result.Warnings), most)] {
+		response.Warning(rsp, errors.New(prose.Clip(warning, longest)))
 	}
 }

@@ -3,6 +3,7 @@ package runner
 import (
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -262,4 +263,21 @@ func TestAClaimBecomesAPoolOfItsOwnNamespace(t *testing.T) {
 	equal(t, "status", status, rsp.GetDesired().GetComposite())
 	equal(t, "summary", "Valid=TRUE/Valid Progressing=TRUE/Paused Degraded=UNKNOWN/FatalError 2m0s", summary(rsp))
 	equal(t, "target", fnv1.Target_TARGET_COMPOSITE_AND_CLAIM, rsp.GetConditions()[0].GetTarget())
+}
+
+func TestANumberThatWouldHangOrWrapIsRefusedByItsField(t *testing.T) {
+	for field, value := range map[string]map[string]any{
+		"volumes": {"root": map[string]any{"size": "1e-200000000"}},
+		"size":    {"max": 2147483648.0},
+	} {
+		req := request(t, inputs(""))
+		altered, err := structpb.NewValue(value)
+		if err != nil {
+			t.Fatal(err)
+		}
+		req.GetObserved().GetComposite().GetResource().GetFields()["spec"].GetStructValue().GetFields()[field] = altered
+		if said := fmt.Sprint(call(t, req).GetConditions()); !strings.Contains(said, "spec."+field+".") || !strings.Contains(said, "far out of range") {
+			t.Errorf("%s: got %s", field, said)
+		}
+	}
 }

@@ -57,6 +57,8 @@ var Images = []Image{
 	{api.FamilyBottlerocket, api.VariantNVIDIA, ARM, "BOTTLEROCKET_ARM_64_NVIDIA", bottlerocket("-nvidia/arm64")},
 	{api.FamilyBottlerocket, api.VariantFIPS, X86, "BOTTLEROCKET_x86_64_FIPS", bottlerocket("-fips/x86_64")},
 	{api.FamilyBottlerocket, api.VariantFIPS, ARM, "BOTTLEROCKET_ARM_64_FIPS", bottlerocket("-fips/arm64")},
+	{api.FamilyBottlerocket, api.VariantNVIDIAFIPS, X86, "BOTTLEROCKET_x86_64_NVIDIA_FIPS", bottlerocket("-nvidia-fips/x86_64")},
+	{api.FamilyBottlerocket, api.VariantNVIDIAFIPS, ARM, "BOTTLEROCKET_ARM_64_NVIDIA_FIPS", bottlerocket("-nvidia-fips/arm64")},
 	{api.FamilyWindows, api.VariantCore2022, X86, "WINDOWS_CORE_2022_x86_64", ""},
 	{api.FamilyWindows, api.VariantFull2022, X86, "WINDOWS_FULL_2022_x86_64", ""},
 	{api.FamilyWindows, api.VariantCore2019, X86, "WINDOWS_CORE_2019_x86_64", ""},

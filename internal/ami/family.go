@@ -1,6 +1,10 @@
 package ami
 
-import api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+import (
+	"regexp"
+
+	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+)
 
 // DefaultFamily is the family of a pool that names no image. Revisions leave it
 // out, so another default would roll nodes.
@@ -21,6 +25,11 @@ const (
 
 // Traits are all that sets one family of images apart.
 type Traits struct {
+	// Release is the form of a release of EKS's images.
+	Release ReleaseForm
+	// DiskGiB is the size of the volume that holds containers in EKS's images, and RootSnapshotGiB the least for the root.
+	DiskGiB, RootSnapshotGiB int32
+
 	Format Format
 	// RootDevice is that of an AMI which has not been looked up.
 	RootDevice string
@@ -79,9 +88,17 @@ type Overruled struct {
 	Instead string
 }
 
+// A ReleaseForm is how a family's releases are written.
+type ReleaseForm struct {
+	Pattern *regexp.Regexp
+	Example string
+}
+
+var amazonLinuxRelease = ReleaseForm{regexp.MustCompile(`^1\.\d+\.\d+-\d{8}$`), "1.33.5-20261201"}
+
 var families = map[api.Family]Traits{
 	api.FamilyAL2023: {
-		Format: FormatCloudInit, RootDevice: "/dev/xvda", Nodeadm: true,
+		Format: FormatCloudInit, RootDevice: "/dev/xvda", Nodeadm: true, DiskGiB: 20, RootSnapshotGiB: 20, Release: amazonLinuxRelease,
 		Distribution: Distribution{
 			Kubelet:     "kubelet.service",
 			Daemons:     []string{"containerd.service", "amazon-ssm-agent.service"},
@@ -93,7 +110,7 @@ var families = map[api.Family]Traits{
 		},
 	},
 	api.FamilyAL2: {
-		Format: FormatCloudInit, RootDevice: "/dev/xvda", LastVersion: "1.32",
+		Format: FormatCloudInit, RootDevice: "/dev/xvda", LastVersion: "1.32", DiskGiB: 20, RootSnapshotGiB: 20, Release: amazonLinuxRelease,
 		Distribution: Distribution{
 			Kubelet:     "kubelet.service",
 			Daemons:     []string{"containerd.service", "amazon-ssm-agent.service"},
@@ -119,10 +136,16 @@ var families = map[api.Family]Traits{
 			},
 		},
 	},
-	api.FamilyBottlerocket: {Format: FormatBottlerocket, RootDevice: "/dev/xvda", DataDevice: "/dev/xvdb", OwnReleaseNumbers: true},
-	api.FamilyWindows:      {Format: FormatPowerShell, RootDevice: "/dev/sda1", WindowsPaths: true, DefaultVariant: api.VariantCore2022},
-	api.FamilyIgnition:     {Format: FormatIgnition, RootDevice: "/dev/xvda"},
-	api.FamilyCustom:       {Format: FormatOpaque, RootDevice: "/dev/xvda"},
+	api.FamilyBottlerocket: {
+		Format: FormatBottlerocket, RootDevice: "/dev/xvda", DataDevice: "/dev/xvdb", OwnReleaseNumbers: true, DiskGiB: 20, RootSnapshotGiB: 2,
+		Release: ReleaseForm{regexp.MustCompile(`^\d+\.\d+\.\d+-[0-9a-f]+$`), "1.51.0-47438798, with its build"},
+	},
+	api.FamilyWindows: {
+		Format: FormatPowerShell, RootDevice: "/dev/sda1", WindowsPaths: true, DefaultVariant: api.VariantCore2022, DiskGiB: 50, RootSnapshotGiB: 50,
+		Release: ReleaseForm{regexp.MustCompile(`^1\.\d+(\.\d+)?-[0-9.]+$`), "1.33-2026.12.01"},
+	},
+	api.FamilyIgnition: {Format: FormatIgnition, RootDevice: "/dev/xvda"},
+	api.FamilyCustom:   {Format: FormatOpaque, RootDevice: "/dev/xvda"},
 }
 
 // TraitsOf returns a family's traits. An unknown family has none.

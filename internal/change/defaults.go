@@ -55,6 +55,17 @@ func defaultVolume(s, d api.Volume) api.Volume {
 		Throughput: cmp.Or(s.Throughput, d.Throughput),
 		Encrypted:  cmp.Or(s.Encrypted, d.Encrypted),
 		KMSKeyID:   cmp.Or(s.KMSKeyID, d.KMSKeyID),
+		SnapshotID: cmp.Or(s.SnapshotID, d.SnapshotID),
+	}
+}
+
+func defaultRepair(s, d api.Repair) api.Repair {
+	if s.Enabled != nil && !*s.Enabled {
+		return s
+	}
+	return api.Repair{
+		Enabled: cmp.Or(s.Enabled, d.Enabled), Overrides: cmp.Or(s.Overrides, d.Overrides),
+		MaxParallel: cmp.Or(s.MaxParallel, d.MaxParallel), MaxUnhealthy: cmp.Or(s.MaxUnhealthy, d.MaxUnhealthy),
 	}
 }
 

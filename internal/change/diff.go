@@ -92,7 +92,7 @@ func (c *Change) revise(running *string, asked string) {
 	from, to := parse(*running), parse(asked)
 	var names []string
 	for _, f := range inputs {
-		if from.differs(to, f.code) {
+		if from.differs(to, f.code) && (f.code != clusterCode || clusterChanged(from, to)) {
 			names = append(names, f.shownAs())
 		}
 	}

@@ -67,19 +67,39 @@ func digestVolumes(d *digester, p *resolved.Pool) {
 		d.number(device+"throughput", disk.Throughput)
 		d.flag(device+"unencrypted", !disk.Encrypted)
 		d.text(device+"key", disk.KMSKeyID)
+		d.text(device+"snapshot", disk.SnapshotID)
 	}
 }
 
 // digestCluster covers what a node cannot join without. The VPC's ranges only
 // spare it a detour through the proxy, and are not worth a roll.
 func digestCluster(d *digester, p *resolved.Pool) {
-	b := &p.Boot
-	// nodeadm reads them before anything is fetched, so even under Replace a stub has them.
-	inStub := b.SelfJoin && b.Traits().Nodeadm && b.Storage != api.StorageInline
-	if b.RendersJoin() || inStub {
-		d.text("endpoint", b.Cluster.Endpoint)
-		d.text("ca", b.Cluster.CertificateAuthority)
-		d.text("services", b.Cluster.ServiceCIDR)
+	d.text("endpoint", p.Pinned.Endpoint)
+	d.text("ca", p.Pinned.CA)
+	if p.Boot.NamesCluster() {
+		d.text("services", p.Boot.Cluster.ServiceCIDR)
+	}
+}
+
+func digestTags(d *digester, p *resolved.Pool) {
+	launched, _ := naming.SplitTags(p.Target.Tags)
+	d.pairs(Overlay(launched, p.Pinned.AutoscalerTags))
+}
+
+func digestEFA(d *digester, p *resolved.Pool) {
+	d.number("interfaces", p.Machine.EFAInterfaces)
+	d.flag("only", p.Machine.EFAOnly)
+}
+
+func digestCPU(d *digester, p *resolved.Pool) {
+	d.number("cores", p.Machine.CPU.Cores)
+	d.number("threads", p.Machine.CPU.ThreadsPerCore)
+	d.text("credits", p.Machine.CPU.Credits)
+}
+
+func digestPublicAddress(d *digester, p *resolved.Pool) {
+	if public := p.Machine.PublicAddress; public != nil {
+		d.text("public", strconv.FormatBool(*public))
 	}
 }
 

@@ -155,23 +155,27 @@ func TestOrderAndSpeltOutDefaultsChangeNothing(t *testing.T) {
 
 // outsideTheDigest says why a field of Machine or Boot need not be an input.
 var outsideTheDigest = map[string]string{
-	"Machine.Disks.DeviceName":    "the root's follows from the image",
-	"Machine.Metadata.IPv6":       "a cluster never changes its IP family",
-	"Boot.Pool":                   "is Pool.Identity",
-	"Boot.Revision":               "is the digest",
-	"Boot.Release":                "EKS moves it without a new version",
-	"Boot.Cluster.DNS":            "follows from the service range",
-	"Boot.Cluster.IPv6":           "follows from the service range",
-	"Boot.Cluster.VPCCIDRs":       "only spares a detour through the proxy",
-	"Boot.HasSecret":              "matters through Storage",
-	"Boot.Kubelet.FlagFields":     "is for messages",
-	"Boot.Proxy.Origin":           "is for messages",
-	"Boot.TrustedCAs.Origin":      "is for messages",
-	"Boot.RegistryMirrors.Origin": "is for messages",
-	"Boot.Files.Origin":           "is for messages",
-	"Boot.Units.Origin":           "is for messages",
-	"Boot.Scripts.Origin":         "is for messages",
-	"Boot.UserData.Origin":        "is for messages",
+	"Machine.Disks.DeviceName":          "the root's follows from the image",
+	"Machine.Metadata.IPv6":             "a cluster never changes its IP family",
+	"Boot.Pool":                         "is Pool.Identity",
+	"Boot.Revision":                     "is the digest",
+	"Boot.Release":                      "EKS moves it without a new version",
+	"Boot.KubernetesVersion":            "is for checks",
+	"Boot.GroupSettings":                "only decides where the user data is stored",
+	"Boot.Cluster.Endpoint":             "is in it as Pinned.Endpoint",
+	"Boot.Cluster.CertificateAuthority": "is in it as Pinned.CA",
+	"Boot.Cluster.DNS":                  "follows from the service range",
+	"Boot.Cluster.IPv6":                 "follows from the service range",
+	"Boot.Cluster.VPCCIDRs":             "only spares a detour through the proxy",
+	"Boot.HasSecret":                    "matters through Storage",
+	"Boot.Kubelet.FlagFields":           "is for messages",
+	"Boot.Proxy.Origin":                 "is for messages",
+	"Boot.TrustedCAs.Origin":            "is for messages",
+	"Boot.RegistryMirrors.Origin":       "is for messages",
+	"Boot.Files.Origin":                 "is for messages",
+	"Boot.Units.Origin":                 "is for messages",
+	"Boot.Scripts.Origin":               "is for messages",
+	"Boot.UserData.Origin":              "is for messages",
 }
 
 func TestEveryFieldOfARevisionIsInItsDigest(t *testing.T) {
@@ -228,5 +232,7 @@ func TestEveryFieldOfARevisionIsInItsDigest(t *testing.T) {
 	}
 	equal(t, "digest", p.Target.Revision, revision(p))
 	visit("Machine", reflect.ValueOf(&p.Machine).Elem())
+	visit("Pinned.Endpoint", reflect.ValueOf(&p.Pinned.Endpoint).Elem())
+	visit("Pinned.CA", reflect.ValueOf(&p.Pinned.CA).Elem())
 	visit("Boot", reflect.ValueOf(&p.Boot).Elem())
 }

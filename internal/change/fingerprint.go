@@ -154,7 +154,12 @@ func (s summary) differs(other summary, code string) bool {
 // between two revisions.
 func classChanged(from, to summary) bool {
 	sameClassImage := to.hash(imageNameCode) != "" && !from.differs(to, imageNameCode)
-	return from.differs(to, classCode) || (sameClassImage && (from.differs(to, imageCode) || from.differs(to, clusterCode)))
+	return from.differs(to, classCode) || (sameClassImage && from.differs(to, imageCode)) || (!from.differs(to, imageNameCode) && clusterChanged(from, to))
+}
+
+// clusterChanged is false for a revision on EKS's image that only ceases to pin a CA.
+func clusterChanged(from, to summary) bool {
+	return from.differs(to, clusterCode) && (to.hash(clusterCode) != "" || from.hash(imageNameCode) != "")
 }
 
 // SameImage reports whether a fingerprint is of one of the class's images, and which

@@ -3,11 +3,13 @@ package change
 import (
 	"bytes"
 	"cmp"
+	"slices"
 
 	"k8s.io/utils/ptr"
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/internal/naming"
 	"github.com/crossplane-contrib/nodepool/internal/pool/resolved"
 )
 
@@ -92,9 +94,10 @@ var Fields = []*Field{
 		share: ifWeJoin(ifDefaulted("taints", func(s *api.Settings) any { return s.Taints })),
 	},
 	{
-		Path: "tags", Effect: Roll, Notes: "Instances and volumes get theirs at launch.",
-		fill: func(s, d *api.Settings) { s.Tags = Overlay(d.Tags, s.Tags) },
-		code: "t", digest: func(d *digester, p *resolved.Pool) { d.pairs(p.Target.Tags) },
+		Path: "tags", Effect: Roll, Notes: "Instances and volumes get theirs at launch. Those under `k8s.io/cluster-autoscaler/` change in place.",
+		differs: in(func(p *resolved.Pool) any { _, tags := naming.SplitTags(p.Target.Tags); return tags }),
+		fill:    func(s, d *api.Settings) { s.Tags = Overlay(d.Tags, s.Tags) },
+		code:    "t", digest: digestTags,
 		share: ifDefaulted("defaultTags", func(s *api.Settings) any { return s.Tags }),
 	},
 	{
@@ -105,9 +108,12 @@ var Fields = []*Field{
 	},
 	{
 		Path: "volumes", Effect: Roll,
-		Notes: "`size`, `type`, `iops`, `throughput`, `encrypted` and `kmsKeyId` of `root`, `data` and `additional`, and `deviceName`.",
-		fill:  func(s, d *api.Settings) { s.Volumes = defaultVolumes(s.Volumes, d.Volumes) },
-		code:  "v", digest: digestVolumes,
+		Notes:      "`size`, `type`, `iops`, `throughput`, `encrypted`, `kmsKeyId` and `snapshotId` of `root`, `data` and `additional`, and `deviceName`. Only a snapshot needs permission.",
+		Capability: api.AllowSnapshots, Uses: func(s *api.NodePoolSpec) bool {
+			return s.Volumes.Data.SnapshotID != "" || slices.ContainsFunc(s.Volumes.Additional, func(v api.AdditionalVolume) bool { return v.SnapshotID != "" })
+		},
+		fill: func(s, d *api.Settings) { s.Volumes = defaultVolumes(s.Volumes, d.Volumes) },
+		code: "v", digest: digestVolumes,
 		share: ifDefaulted("volumes", func(s *api.Settings) any { return s.Volumes }),
 	},
 	{
@@ -129,9 +135,9 @@ var Fields = []*Field{
 		share: ifDefaulted("metadata", func(s *api.Settings) any { return s.MetadataOptions }),
 	},
 	{
-		Path: "repair", Effect: InPlace, Notes: "`enabled`.",
-		fill:    func(s, d *api.Settings) { s.Repair = cmp.Or(s.Repair, d.Repair) },
-		differs: in(func(p *resolved.Pool) any { return p.Target.Repair }),
+		Path: "repair", Effect: InPlace, Notes: "`enabled`, `maxParallel`, `maxUnhealthy` and `overrides`, with `condition`, `reason`, `waitMinutes` and `action`.",
+		fill:    func(s, d *api.Settings) { s.Repair = defaultRepair(s.Repair, d.Repair) },
+		differs: in(func(p *resolved.Pool) any { return [2]any{p.Target.Repair, p.Target.RepairRules} }),
 	},
 	{
 		Path: "instanceStore", Effect: Roll,
@@ -152,10 +158,31 @@ var Fields = []*Field{
 		share: ifDefaulted("placement", func(s *api.Settings) any { return s.PlacementGroup }),
 	},
 	{
-		Path: "efa", Effect: Roll, Notes: "`interfaces`.",
+		Path: "efa", Effect: Roll, Notes: "`interfaces` and `only`.",
 		fill: func(s, d *api.Settings) { s.EFA = cmp.Or(s.EFA, d.EFA) },
-		code: "e", digest: func(d *digester, p *resolved.Pool) { d.number("interfaces", p.Machine.EFAInterfaces) },
+		code: "e", digest: digestEFA,
 		share: ifDefaulted("efa", func(s *api.Settings) any { return s.EFA }),
+	},
+	{
+		Path: "publicAddress", Effect: Roll, Notes: "Only true needs permission.",
+		Capability: api.AllowPublicAddress, Uses: func(s *api.NodePoolSpec) bool { return s.PublicAddress != nil && *s.PublicAddress },
+		fill: func(s, d *api.Settings) { s.PublicAddress = cmp.Or(s.PublicAddress, d.PublicAddress) },
+		code: "u", digest: digestPublicAddress,
+		share: ifDefaulted("publicAddress", func(s *api.Settings) any { return s.PublicAddress }),
+	},
+	{
+		Path: "cpu", Effect: Roll, Notes: "`cores`, `threadsPerCore` and `credits`.",
+		fill: func(s, d *api.Settings) {
+			s.CPU = api.CPU{Cores: cmp.Or(s.CPU.Cores, d.CPU.Cores), ThreadsPerCore: cmp.Or(s.CPU.ThreadsPerCore, d.CPU.ThreadsPerCore), Credits: cmp.Or(s.CPU.Credits, d.CPU.Credits)}
+		},
+		code: "c", digest: digestCPU,
+		share: ifDefaulted("cpu", func(s *api.Settings) any { return s.CPU }),
+	},
+	{
+		Path: "tenancy", Effect: Roll,
+		fill: func(s, d *api.Settings) { s.Tenancy = cmp.Or(s.Tenancy, d.Tenancy) },
+		code: "n", digest: func(d *digester, p *resolved.Pool) { d.flag("dedicated", p.Machine.Dedicated) },
+		share: ifDefaulted("tenancy", func(s *api.Settings) any { return s.Tenancy }),
 	},
 	{
 		Path: "sshKeyName", Effect: Roll,

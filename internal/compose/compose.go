@@ -4,10 +4,10 @@ package compose
 
 import (
 	"fmt"
-	"strings"
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/pool"
+	"github.com/crossplane-contrib/nodepool/internal/prose"
 	"github.com/crossplane-contrib/nodepool/internal/userdata"
 )
 
@@ -24,6 +24,10 @@ type Request struct {
 	Recovered bool
 	// OwnerGone is true if the pool's own owner does not exist, so that it is about to be collected.
 	OwnerGone bool
+	// Unread are the fields that could not be decoded, and were left out.
+	Unread pool.Faults
+	// Lint finds the warnings that take parsing. The default is userdata.Lint.
+	Lint func(*pool.Boot) []string
 }
 
 // classUnread reports whether the class has been edited since the provider read its facts.
@@ -60,6 +64,9 @@ func Compose(req Request, render Renderer) (Result, error) {
 }
 
 func compose(req Request, render Renderer) (Result, error) {
+	if len(req.Unread) > 0 {
+		return Result{}, req.Unread
+	}
 	if class := req.Class; class != nil && class.DeletionTimestamp != nil && req.Observed.Template == nil {
 		return Result{}, pool.Fault{
 			Field: "spec.className", Reason: api.ReasonClassNotReady,
@@ -98,12 +105,21 @@ func compose(req Request, render Renderer) (Result, error) {
 		return result, nil
 	}
 
+	template := c.template(&revision.Revision)
+	if faults := req.Observed.unfit(template); len(faults) > 0 {
+		return Result{}, faults
+	}
+	if req.Lint == nil {
+		req.Lint = userdata.Lint
+	}
+	c.warnings = append(c.warnings, req.Lint(&p.Boot)...)
+
 	change := c.pendingChange()
-	desired := Resources{Template: c.template(&revision.Revision), Groups: c.groups(change != nil && change.fromClass, req.Class)}
+	desired := Resources{Template: template, Groups: c.groups(change != nil && change.fromClass, req.Class)}
 	desired.Objects, desired.Secrets = c.payloads(revision)
 	release(desired, req.Observed)
 	status := c.status(change, revision)
-	status.Conditions[0].Message = strings.Join(c.warnings, "; ")
+	status.Conditions[0].Message = prose.Messages(c.warnings)
 	return Result{Resources: desired, Status: status, Ready: req.Observed.serving(), Warnings: c.warnings}, nil
 }
 

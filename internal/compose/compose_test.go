@@ -51,7 +51,7 @@ func TestANewPoolAsksForEverythingAtOnce(t *testing.T) {
 		}}},
 		Template: &mr.LaunchTemplate{TypeMeta: kind("LaunchTemplate"), ObjectMeta: metadata("web", "nodepool/prod/team-a/web"), Spec: mr.LaunchTemplateSpec{
 			ResourceSpec: spec,
-			ForProvider: mr.LaunchTemplateParameters{RevisionHistoryLimit: 2, Desired: &mr.Revision{
+			ForProvider: mr.LaunchTemplateParameters{RevisionHistoryLimit: 2, Hardware: &p.Hardware, Desired: &mr.Revision{
 				RevisionInfo: mr.RevisionInfo{Revision: revision, Payload: &mr.Payload{SHA256: sum}, Fingerprint: p.Fingerprint},
 				Machine:      p.Machine, UserData: []byte("v1 s3://prod-user-data/" + key),
 			}},

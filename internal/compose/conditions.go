@@ -11,14 +11,17 @@ import (
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/pool"
+	"github.com/crossplane-contrib/nodepool/internal/prose"
 	"github.com/crossplane-contrib/nodepool/internal/rollout"
 )
 
 // Every result sets all three conditions, since Crossplane keeps one until it is
 // overwritten.
 
+const maxMessage = 4500
+
 func condition(t xpv2.ConditionType, holds bool, reason xpv2.ConditionReason, message string) xpv2.Condition {
-	c := xpv2.Condition{Type: t, Status: corev1.ConditionFalse, Reason: reason, Message: message}
+	c := xpv2.Condition{Type: t, Status: corev1.ConditionFalse, Reason: reason, Message: prose.Clip(message, maxMessage)}
 	if holds {
 		c.Status = corev1.ConditionTrue
 	}

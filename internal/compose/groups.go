@@ -44,7 +44,9 @@ func (c *composer) groups(fromClass bool, class *api.NodePoolClass) []*mr.NodeGr
 func (c *composer) groupInDoubt() bool {
 	p, t := c.pool, c.observed.Template
 	if t == nil || t.Status.ObservedGeneration == 0 {
-		return p.BlueGreen || pool.KeepsWayBack(p)
+		// So may another revision be the one to keep.
+		_, autoscaler := naming.SplitTags(p.Target.Tags)
+		return p.BlueGreen || pool.KeepsWayBack(p) || autoscaler != nil || p.Boot.Proxy != nil
 	}
 	return slices.ContainsFunc(t.Status.AtProvider.NodeGroups, func(reported mr.GroupSummary) bool {
 		g := c.observed.group(reported.Name)

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/internal/naming"
 	"github.com/crossplane-contrib/nodepool/internal/pool"
 	"github.com/crossplane-contrib/nodepool/internal/rollout"
 )
@@ -127,7 +128,7 @@ func byAge(a, b *mr.NodeGroup) int {
 
 // running returns what the fields that keep what runs should keep.
 func (r Resources) running() pool.Running {
-	var running pool.Running
+	running := pool.Running{Revisions: r.reported().Versions}
 	keep := func(id, fingerprint string) {
 		if id != "" {
 			running.Images = append(running.Images, pool.RunningImage{ID: id, Fingerprint: fingerprint})
@@ -179,4 +180,14 @@ func (r Resources) running() pool.Running {
 	keepUsed(mr.UseRunningUpdate)
 	keepUsed(mr.UseNodeGroup)
 	return running
+}
+
+// unfit returns what the provider has found wrong with what a template asks for.
+func (r Resources) unfit(t *mr.LaunchTemplate) (faults pool.Faults) {
+	if check := r.reported().Check; len(check.Faults) > 0 && check.Of == naming.CheckOf(&t.Spec.ForProvider) {
+		for _, f := range check.Faults {
+			faults.Add(f.Field, "%s", f.Message)
+		}
+	}
+	return faults
 }

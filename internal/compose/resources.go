@@ -152,7 +152,7 @@ func deletable(r mr.Resource) bool {
 }
 
 func (c *composer) template(desired *mr.Revision) *mr.LaunchTemplate {
-	return &mr.LaunchTemplate{
+	t := &mr.LaunchTemplate{
 		TypeMeta:   managedType(mr.LaunchTemplateKind),
 		ObjectMeta: c.metadata(c.pool.Identity.Name, c.pool.Identity.Template()),
 		Spec: mr.LaunchTemplateSpec{
@@ -160,4 +160,8 @@ func (c *composer) template(desired *mr.Revision) *mr.LaunchTemplate {
 			ForProvider:  mr.LaunchTemplateParameters{Desired: desired, RevisionHistoryLimit: c.pool.HistoryLimit, Tags: c.pool.Target.Tags},
 		},
 	}
+	if desired != nil {
+		t.Spec.ForProvider.Hardware = &c.pool.Hardware
+	}
+	return t
 }

@@ -41,7 +41,7 @@ func TestStoredFormats(t *testing.T) {
 		"nodepool/v1 rev=" + revision + " payload=" + sum + " in=iabc@1.33",
 	}, []string{p.Owner(), p.Key(revision), p.Template(), p.GroupPrefix(), long.Template(), Description(info)})
 	equal(t, map[string]string{
-		"team": "a", "nodepool.crossplane.io/cluster": "prod", "nodepool.crossplane.io/namespace": "team-a", "nodepool.crossplane.io/pool": "web.1",
+		"Name": "prod/team-a/web.1", "team": "a", "nodepool.crossplane.io/cluster": "prod", "nodepool.crossplane.io/namespace": "team-a", "nodepool.crossplane.io/pool": "web.1",
 		"nodepool.crossplane.io/revision": revision, "nodepool.crossplane.io/payload": sum,
 	}, p.InstanceTags(map[string]string{"team": "a", TagPool: "other"}, info))
 }

@@ -31,6 +31,27 @@ const (
 	TagClass = TagPrefix + "class"
 )
 
+// AutoscalerPrefix starts the tags that only Cluster Autoscaler reads, from an Auto Scaling group.
+const AutoscalerPrefix = "k8s.io/cluster-autoscaler/"
+
+// SplitTags parts the tags that go on what is launched from the autoscaler's. Either is nil if it is empty.
+func SplitTags(tags map[string]string) (launched, autoscaler map[string]string) {
+	for key, value := range tags {
+		to := &launched
+		if strings.HasPrefix(key, AutoscalerPrefix) {
+			to = &autoscaler
+		}
+		if *to == nil {
+			*to = map[string]string{}
+		}
+		(*to)[key] = value
+	}
+	return launched, autoscaler
+}
+
+// MaxUserTags is what EKS's five tags and our five leave on an instance.
+const MaxUserTags = 40
+
 // MaxScalingTags is what EKS's five tags and our four leave of an Auto Scaling group's fifty.
 const MaxScalingTags = 41
 
@@ -60,7 +81,11 @@ func (p Identity) Owns(tags map[string]string) bool {
 
 // InstanceTags returns the tags of an instance of a revision.
 func (p Identity) InstanceTags(user map[string]string, r mr.RevisionInfo) map[string]string {
+	user, _ = SplitTags(user)
 	tags := p.Tags(user)
+	if _, named := tags["Name"]; !named && len(user) < MaxUserTags {
+		tags["Name"] = p.Cluster + "/" + p.Namespace + "/" + p.Name
+	}
 	tags[TagRevision], tags[TagPayload] = r.Revision, formatPayload(r.Payload)
 	return tags
 }

@@ -3,11 +3,11 @@ package pool
 import (
 	"errors"
 	"fmt"
-	"strings"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/internal/prose"
 )
 
 // A Fault is one thing wrong with a pool or its class.
@@ -35,7 +35,7 @@ func (fs Faults) Error() string {
 	for i, f := range fs {
 		messages[i] = f.Error()
 	}
-	return strings.Join(messages, "; ")
+	return prose.Messages(messages)
 }
 
 // Add records a fault in a field.

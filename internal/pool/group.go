@@ -105,9 +105,9 @@ func (r *resolver) subnets() []string {
 func (r *resolver) scaling() mr.Scaling {
 	size := r.spec.Size
 	least := ptr.Deref(size.Min, min(1, ptr.Deref(size.Initial, 1)))
-	s := mr.Scaling{Min: least, Max: size.Max, Initial: ptr.Deref(size.Initial, least)}
-	if s.Max < 1 || s.Min < 0 || s.Min > s.Initial || s.Initial > s.Max {
-		r.faults.Add("spec.size", "min %d, initial %d and max %d are not in rising order, with max at least 1: correct them", s.Min, s.Initial, s.Max)
+	s := mr.Scaling{Min: least, Max: size.Max, Initial: min(max(ptr.Deref(size.Initial, least), least), size.Max)}
+	if s.Max < 1 || s.Min < 0 || s.Min > s.Max {
+		r.faults.Add("spec.size", "min %d and max %d are not in rising order, with max at least 1: correct them", s.Min, s.Max)
 	}
 	return s
 }
@@ -120,6 +120,8 @@ func (r *resolver) target() mr.Target {
 		Tags:   r.tags(),
 		Repair: ptr.Deref(r.spec.Repair.Enabled, false),
 		Pace:   r.updateConfig(),
+
+		RepairRules: r.repairRules(),
 	}
 	if n := len(t.Labels) + len(t.Taints) + len(t.Tags); n > naming.MaxScalingTags {
 		r.faults.Add("spec.tags", "tags, labels and taints all become tags of the Auto Scaling group, which has room for %d, not %d: remove some", naming.MaxScalingTags, n)
@@ -131,18 +133,50 @@ func (r *resolver) target() mr.Target {
 
 func (r *resolver) updateConfig() mr.Pace {
 	config := mr.Pace{Minimal: r.spec.Rollout.Strategy == api.StrategyMinimal}
-	value := ptr.Deref(r.spec.Rollout.MaxUnavailable, intstr.FromInt32(1))
-	digits, percent := strings.CutSuffix(value.String(), "%")
-	n, err := strconv.ParseInt(digits, 10, 32)
-	switch {
-	case err != nil || n < 1 || n > 100:
-		r.faults.Add("spec.rollout.maxUnavailable", `%s is out of range: use 1 to 100, or "1%%" to "100%%"`, value.String())
-	case percent:
-		config.MaxUnavailablePercent = int32(n)
-	default:
-		config.MaxUnavailable = min(int32(n), r.spec.Size.Max) // EKS refuses more than the group can have.
+	n, percent := r.countOrPercent("spec.rollout.maxUnavailable", ptr.Deref(r.spec.Rollout.MaxUnavailable, intstr.FromInt32(1)), 100)
+	if percent {
+		config.MaxUnavailablePercent = n
+	} else {
+		config.MaxUnavailable = min(n, r.spec.Size.Max) // EKS refuses more than the group can have.
 	}
 	return config
+}
+
+func (r *resolver) countOrPercent(field string, value intstr.IntOrString, most int64) (n int32, percent bool) {
+	digits, percent := strings.CutSuffix(value.String(), "%")
+	parsed, err := strconv.ParseInt(digits, 10, 32)
+	if err != nil || parsed < 1 || parsed > most || (percent && parsed > 100) {
+		r.faults.Add(field, `%s is out of range: use 1 to %d, or "1%%" to "100%%"`, value.String(), most)
+		return 0, false
+	}
+	return int32(parsed), percent
+}
+
+// repairRules returns them as EKS would give them back, or nil if there are none.
+func (r *resolver) repairRules() *api.Repair {
+	const mostNodes = 10_000
+	limit := func(field string, value *intstr.IntOrString) *intstr.IntOrString {
+		if value == nil {
+			return nil
+		}
+		n, percent := r.countOrPercent(field, *value, mostNodes)
+		if percent {
+			return new(intstr.FromString(fmt.Sprintf("%d%%", n)))
+		}
+		return new(intstr.FromInt32(n))
+	}
+	spec := r.spec.Repair
+	rules := api.Repair{MaxParallel: limit("spec.repair.maxParallel", spec.MaxParallel), MaxUnhealthy: limit("spec.repair.maxUnhealthy", spec.MaxUnhealthy)}
+	if spec.Overrides != nil && len(*spec.Overrides) > 0 {
+		rules.Overrides = spec.Overrides
+	}
+	if rules == (api.Repair{}) {
+		return nil
+	}
+	if !ptr.Deref(spec.Enabled, false) {
+		r.faults.Add("spec.repair.enabled", "is not true, so the limits and overrides would do nothing: set it, or remove them")
+	}
+	return &rules
 }
 
 func (r *resolver) checkWindows(parent string, windows []api.MaintenanceWindow) {

@@ -144,6 +144,10 @@ func (r *resolver) resolveEKSImage(p *Resolved) {
 		return
 	}
 	p.Shape.AMIType = image.Type
+	if form := ami.TraitsOf(family).Release; release != "" && release != api.ReleaseLatest && !form.Pattern.MatchString(release) {
+		r.faults.Add("spec.image.release", "%s is not a release of %s: write it like %s", release, family, form.Example)
+		return
+	}
 
 	own, other := r.runningGroups(p)
 	r.resolveVersion(p, image, own, other)

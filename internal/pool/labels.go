@@ -19,9 +19,8 @@ import (
 
 const (
 	// maxKey is EKS's limit for the key of a label or a taint, prefix included.
-	maxKey = 63
-	// maxTags is what EKS's five and our five leave on an instance.
-	maxTags = 40
+	maxKey  = 63
+	maxTags = naming.MaxUserTags
 )
 
 func (r *resolver) labels() map[string]string {
@@ -112,7 +111,7 @@ func (r *resolver) tags() map[string]string {
 }
 
 func (r *resolver) reservedTag(key string) bool {
-	const autoscaler = "k8s.io/cluster-autoscaler/"
+	const autoscaler = naming.AutoscalerPrefix
 	lower := strings.ToLower(key)
 	return key == autoscaler+"enabled" || key == autoscaler+r.class.ClusterName ||
 		slices.ContainsFunc([]string{"aws:", "eks:", "kubernetes.io/cluster/", naming.TagPrefix}, func(prefix string) bool {

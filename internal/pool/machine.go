@@ -20,6 +20,9 @@ const (
 	maxVolumeGiB  = 64 << 10
 )
 
+// leastGiB has the volume types that do not start at 1 GiB.
+var leastGiB = map[string]int32{"io1": 4, "io2": 4, "st1": 125, "sc1": 125}
+
 func (r *resolver) resolveMachine(p *Resolved, rootDevice string) {
 	spec, m := &r.spec, &p.Machine
 	m.Disks = r.disks(p.Boot.Family, rootDevice)
@@ -31,7 +34,14 @@ func (r *resolver) resolveMachine(p *Resolved, rootDevice string) {
 	m.PlacementGroup, m.KeyName = spec.PlacementGroup, spec.SSHKeyName
 	m.DetailedMonitoring = ptr.Deref(spec.DetailedMonitoring, false)
 	if spec.EFA != nil {
-		m.EFAInterfaces = cmp.Or(spec.EFA.Interfaces, 1)
+		m.EFAInterfaces, m.EFAOnly = cmp.Or(spec.EFA.Interfaces, 1), spec.EFA.Only
+	}
+	m.CPU, m.Dedicated, m.PublicAddress = spec.CPU, spec.Tenancy == api.TenancyDedicated, spec.PublicAddress
+	if !slices.ContainsFunc(spec.InstanceTypes, ami.Burstable) {
+		m.CPU.Credits = "" // A default of the class is for its burstable pools.
+	}
+	if ptr.Deref(m.PublicAddress, false) && (m.EFAOnly || m.EFAInterfaces > 1) {
+		r.faults.Add("spec.publicAddress", "EC2 gives none to an instance with several interfaces: remove it, or use one EFA without only")
 	}
 	m.SecurityGroupIDs = r.securityGroups()
 	m.CapacityReservation = spec.CapacityReservation
@@ -39,7 +49,7 @@ func (r *resolver) resolveMachine(p *Resolved, rootDevice string) {
 		m.CapacityReservation.Preference = ""
 	}
 
-	reserved := m.CapacityReservation.ID != "" || m.CapacityReservation.ResourceGroupARN != ""
+	reserved := m.CapacityReservation.ID != "" || m.CapacityReservation.ResourceGroupARN != "" || m.CapacityReservation.Preference == api.ReservationsOnly
 	switch {
 	case spec.CapacityType == api.CapacitySpot && reserved:
 		r.faults.Add("spec.capacityReservation", "Spot instances use no reservation: remove it, or use OnDemand")
@@ -72,7 +82,7 @@ func (r *resolver) securityGroups() []string {
 	switch attach := ptr.Deref(r.class.AttachClusterSecurityGroup, true); {
 	case !attach && len(ids) == 0:
 		r.faults.Add("class.attachClusterSecurityGroup", "is false, which leaves nodes with no group: list one in securityGroupIds")
-	case !attach || (len(ids) == 0 && r.spec.EFA == nil):
+	case !attach || (len(ids) == 0 && r.spec.EFA == nil && r.spec.PublicAddress == nil):
 	case r.facts.Cluster.SecurityGroupID == "":
 		r.notRead("class.status.cluster.securityGroupId", "the cluster's security group")
 	default:
@@ -87,6 +97,12 @@ func (r *resolver) disks(family api.Family, rootDevice string) []mr.Disk {
 	disks := []mr.Disk{r.disk("spec.volumes.root", rootDevice, volumes.Root)}
 	if t := disks[0].Type; t == "st1" || t == "sc1" {
 		r.faults.Add("spec.volumes.root.type", "nothing boots from %s: use gp3", t)
+	}
+	if volumes.Root.SnapshotID != "" {
+		r.faults.Add("spec.volumes.root.snapshotId", "the root volume is the image's: remove it, or make an AMI of the snapshot")
+	}
+	if least := ami.TraitsOf(family).RootSnapshotGiB; r.spec.Image.Name == "" && disks[0].SizeGiB != 0 && disks[0].SizeGiB < least {
+		r.faults.Add("spec.volumes.root.size", "%s is smaller than the snapshot of EKS's %s image: use at least %dGi", volumes.Root.Size, family, least)
 	}
 	if device := ami.TraitsOf(family).DataDevice; device != "" {
 		disks = append(disks, r.disk("spec.volumes.data", device, volumes.Data))
@@ -115,7 +131,7 @@ func deviceLetters(device string) string {
 func (r *resolver) disk(field, device string, v api.Volume) mr.Disk {
 	d := mr.Disk{
 		DeviceName: device, Type: cmp.Or(v.Type, resolved.DefaultVolumeType), IOPS: v.IOPS, Throughput: v.Throughput,
-		Encrypted: ptr.Deref(v.Encrypted, true), KMSKeyID: v.KMSKeyID,
+		Encrypted: ptr.Deref(v.Encrypted, true), KMSKeyID: v.KMSKeyID, SnapshotID: v.SnapshotID,
 	}
 	if v.Size != nil {
 		bytes := v.Size.Value()
@@ -124,6 +140,10 @@ func (r *resolver) disk(field, device string, v api.Volume) mr.Disk {
 		} else {
 			r.faults.Add(field+".size", "%s is not a whole number of gibibytes from 1 to %d: write it like 50Gi", v.Size, maxVolumeGiB)
 		}
+	}
+
+	if least := leastGiB[d.Type]; d.SizeGiB != 0 && d.SizeGiB < least {
+		r.faults.Add(field+".size", "%s starts at %dGi: raise it, or use gp3", d.Type, least)
 	}
 
 	provisioned := d.Type == "io1" || d.Type == "io2"

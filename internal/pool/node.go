@@ -16,13 +16,14 @@ import (
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/ami"
+	"github.com/crossplane-contrib/nodepool/internal/change"
 	"github.com/crossplane-contrib/nodepool/internal/pool/resolved"
 )
 
 // resolveBoot merges the class's node block with the pool's.
 func (r *resolver) resolveBoot(p *Resolved) {
 	b := &p.Boot
-	b.MaxPods, b.InstanceStore = r.spec.MaxPods, r.spec.InstanceStore
+	b.MaxPods, b.InstanceStore, b.KubernetesVersion = r.spec.MaxPods, r.spec.InstanceStore, p.KubernetesVersion
 	r.addNode(b, "class.node", &r.class.Node)
 	r.addNode(b, "spec.node", &r.spec.Node)
 	b.Kubelet = r.kubelet()
@@ -40,6 +41,13 @@ func (r *resolver) resolveBoot(p *Resolved) {
 	if b.RendersJoin() {
 		b.Labels, b.Taints = p.Target.Labels, p.Target.Taints
 	}
+	for key, value := range change.Overlay(p.Target.Labels, p.Identity.Labels()) {
+		b.GroupSettings = append(b.GroupSettings, len(key)+len(value))
+	}
+	for _, t := range p.Target.Taints {
+		b.GroupSettings = append(b.GroupSettings, len(t.Key)+len(t.Value)+len(t.Effect))
+	}
+	slices.Sort(b.GroupSettings)
 }
 
 func (r *resolver) addNode(b *Boot, parent string, node *api.Node) {
@@ -52,7 +60,10 @@ func (r *resolver) addNode(b *Boot, parent string, node *api.Node) {
 	}
 	for i, ca := range node.TrustedCAs {
 		content, origin, ok := r.read(item("trustedCAs", i), ca.Source)
-		if ok && !onlyCertificates(content) {
+		if !onlyCertificates(content) {
+			content = bytes.ReplaceAll(content, ByteOrderMark, nil) // Each file of a bundle may have had one.
+		}
+		if ok && !r.isUTF16(origin.Field, content) && !onlyCertificates(content) {
 			r.faults.Add(origin.Field, "is not a list of PEM certificates: give the CA's certificate, without its key")
 		}
 		b.TrustedCAs = append(b.TrustedCAs, TrustedCA{Origin: origin, Name: ca.Name, PEM: content})
@@ -65,10 +76,12 @@ func (r *resolver) addNode(b *Boot, parent string, node *api.Node) {
 	}
 	for i, unit := range node.Units {
 		content, origin := r.readText(item("units", i), unit.Source)
+		r.isUTF16(origin.Field, content)
 		b.Units = append(b.Units, Unit{Origin: origin, Name: unit.Name, Content: content})
 	}
 	for i, script := range node.Scripts {
 		content, origin := r.readText(item("scripts", i), script.Source)
+		r.isUTF16(origin.Field, content)
 		b.Scripts = append(b.Scripts, Script{Origin: origin, Name: script.Name, Phase: cmp.Or(script.Phase, api.PhasePreJoin), Content: content})
 	}
 }
@@ -80,6 +93,18 @@ func (r *resolver) readText(field string, s api.Source) ([]byte, Origin) {
 		r.faults.Add(field, "is empty: give it content, or remove it")
 	}
 	return content, origin
+}
+
+// ByteOrderMark is what some editors start a file of UTF-8 with.
+var ByteOrderMark = []byte("\uFEFF")
+
+// isUTF16 refuses text as Windows PowerShell saves it by default.
+func (r *resolver) isUTF16(field string, content []byte) bool {
+	wide := bytes.HasPrefix(content, []byte{0xff, 0xfe}) || bytes.HasPrefix(content, []byte{0xfe, 0xff})
+	if wide {
+		r.faults.Add(field, "is UTF-16: save it as UTF-8")
+	}
+	return wide
 }
 
 func (r *resolver) contradicts(field, classField string) {

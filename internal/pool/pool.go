@@ -32,6 +32,8 @@ type Running struct {
 	Failed []string
 	// Images are the AMIs of its revisions, the one most worth keeping first.
 	Images []RunningImage
+	// Revisions are those that have a version of the template.
+	Revisions []mr.Version
 }
 
 // A RunningImage is the AMI of a revision, and that revision's fingerprint.

@@ -84,6 +84,8 @@ func resolveFor(in Inputs, nth int) (*Resolved, error) {
 	p.Shape, p.Scaling, p.Target = r.shape(), r.scaling(), r.target()
 	r.resolveMachine(p, r.resolveImage(p))
 	r.resolveBoot(p)
+	p.Target.Hints, p.Hardware = hints(p), r.hardware(p)
+	r.checkTypes()
 	r.checkRequired()
 	r.warnOfRelease(p)
 	r.place(&p.Standing)
@@ -92,7 +94,8 @@ func resolveFor(in Inputs, nth int) (*Resolved, error) {
 		return p, err
 	}
 
-	p.Target.Revision, p.Fingerprint = change.Digest(p)
+	r.advise(p)
+	r.chooseRevision(p)
 	p.Boot.Revision = p.Target.Revision
 	p.Target.Gate = r.gate(p, soak)
 	return p, nil

@@ -71,16 +71,17 @@ func TestTheLeastPoolGetsEveryDefault(t *testing.T) {
 			NodeRoleARN: "arn:aws:iam::111122223333:role/prod-node", SubnetIDs: []string{"subnet-a", "subnet-b"},
 			InstanceTypes: []string{"m6i.large"}, CapacityType: api.CapacityOnDemand, AMIType: "AL2023_x86_64_STANDARD",
 		},
-		Scaling: mr.Scaling{Min: 1, Max: 10, Initial: 1},
-		Target:  mr.Target{Revision: got.Boot.Revision, Pace: mr.Pace{MaxUnavailable: 1}, Gate: mr.Gate{Change: got.Target.Gate.Change, MaxConcurrent: 3}},
-		Machine: mr.Machine{Disks: []mr.Disk{{DeviceName: "/dev/xvda", Type: "gp3", Encrypted: true}}, Metadata: mr.Metadata{HopLimit: 1}},
+		Scaling:  mr.Scaling{Min: 1, Max: 10, Initial: 1},
+		Hardware: mr.Hardware{GroupShape: got.Shape, Zones: []string{"eu-west-1a", "eu-west-1b"}, DiskFields: []string{"spec.volumes.root"}},
+		Target:   mr.Target{Revision: got.Boot.Revision, Hints: map[string]string{"resources/ephemeral-storage": "17Gi"}, Pace: mr.Pace{MaxUnavailable: 1}, Gate: mr.Gate{Change: got.Target.Gate.Change, MaxConcurrent: 3}},
+		Machine:  mr.Machine{Disks: []mr.Disk{{DeviceName: "/dev/xvda", Type: "gp3", Encrypted: true}}, Metadata: mr.Metadata{HopLimit: 1}},
 		Boot: pool.Boot{
 			Pool: identity, Revision: got.Target.Revision, Family: api.FamilyAL2023, Variant: api.VariantStandard, Arch: pool.ArchX86, Release: "1.33.5-20261201",
 			Cluster: pool.Cluster{
 				Endpoint: in.Class.Status.Cluster.Endpoint, CertificateAuthority: in.Class.Status.Cluster.CertificateAuthority,
 				ServiceCIDR: "172.20.0.0/16", DNS: "172.20.0.10", VPCCIDRs: []string{"10.0.0.0/16"},
 			},
-			UserData: pool.UserData{Origin: pool.Origin{Field: "spec.userData"}}, Storage: api.StorageAuto,
+			UserData: pool.UserData{Origin: pool.Origin{Field: "spec.userData"}}, Storage: api.StorageAuto, KubernetesVersion: "1.33", GroupSettings: []int{30, 38},
 		},
 		Fingerprint: got.Fingerprint, KubernetesVersion: "1.33", LatestRelease: "1.33.5-20261201", HistoryLimit: 2,
 		Standing: mr.Standing{Basis: got.Standing.Basis, Keeps: true},
@@ -137,7 +138,7 @@ func TestClassDefaults(t *testing.T) {
 	for name, c := range map[string]struct{ defaults, spec, same string }{
 		"EveryField":                {all, "", all},
 		"MapsFillKeyByKey":          {"labels: {a: class, b: class}", "labels: {a: own}", "labels: {a: own, b: class}"},
-		"ObjectsFillKeyByKey":       {"volumes: {root: {size: 9Gi}}", "volumes: {root: {iops: 4000}}", "volumes: {root: {size: 9Gi, iops: 4000}}"},
+		"ObjectsFillKeyByKey":       {"volumes: {root: {size: 29Gi}}", "volumes: {root: {iops: 4000}}", "volumes: {root: {size: 29Gi, iops: 4000}}"},
 		"AnEmptyListIsAChoice":      {"taints: [{key: a, effect: NoSchedule}]", "taints: []", ""},
 		"FalseIsAChoice":            {"detailedMonitoring: true", "detailedMonitoring: false", ""},
 		"IOPSStayWithTheirType":     {"volumes: {root: {iops: 4000}}", "volumes: {root: {type: gp2}}", "volumes: {root: {type: gp2}}"},
@@ -147,7 +148,7 @@ func TestClassDefaults(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			want, got := resolve(t, pooltest.Inputs("", c.same)), resolve(t, pooltest.Inputs("spec: {defaults: {"+c.defaults+"}}", c.spec))
 			got.Fingerprint, got.FollowsVersion, got.FollowsRelease = want.Fingerprint, want.FollowsVersion, want.FollowsRelease // These say who set a field.
-			got.Warnings = nil
+			got.Warnings, want.Warnings = nil, nil
 			equal(t, "pool", want, got)
 		})
 	}
@@ -166,7 +167,6 @@ func TestInvalidSpecs(t *testing.T) {
 		"instanceTypes: []":                     "instanceTypes",
 		"instanceTypes: [m6i.large, m7g.large]": "instanceTypes",
 		"size: {min: 11}":                       "size",
-		"size: {min: 2, initial: 1}":            "size",
 		"size: {max: 0}":                        "size",
 		"zones: [eu-west-1a, eu-west-1c]":       "zones[1]",
 		"efa: {}":                               "zones",

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/internal/ami"
 )
 
 // resolveUserData adds the team's own user data, and decides what can be
@@ -19,6 +20,9 @@ func (r *resolver) resolveUserData(b *Boot) {
 	}
 	if spec.Source != (api.Source{}) {
 		b.UserData.Content, b.UserData.Origin = r.readText(field, spec.Source)
+		if b.Traits().Format != ami.FormatOpaque {
+			r.isUTF16(field, b.UserData.Content)
+		}
 	} else if b.UserData.Replace || b.UserData.Rotating {
 		r.faults.Add(field, "Replace and NewNodesOnly apply to content, and there is none: set content or contentFrom")
 	}

@@ -47,6 +47,13 @@ func checkCustom(b *pool.Boot) ([]string, error) {
 	return nil, faults.Err()
 }
 
+func lintCustom(b *pool.Boot) []string {
+	if len(b.UserData.Content) == 0 {
+		return []string{"spec.userData: a Custom image gets nothing else, so without it the node joins only if its image does that by itself"}
+	}
+	return nil
+}
+
 func inlineCustom(b *pool.Boot) ([]byte, error) { return b.UserData.Content, nil }
 
 func offloadCustom(b *pool.Boot) (payload, stub []byte, err error) {

@@ -5,7 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/crossplane-contrib/nodepool/internal/ami"
 	"github.com/crossplane-contrib/nodepool/internal/pool"
+	"github.com/crossplane-contrib/nodepool/internal/userdata/bottlerocket"
 	"github.com/crossplane-contrib/nodepool/internal/userdata/node"
 )
 
@@ -22,6 +24,38 @@ func Limit(b *pool.Boot) int {
 		return ec2Limit
 	}
 	return ec2Limit - eksReserve
+}
+
+// What EKS adds to its own images' user data, in bytes.
+const (
+	eksBootstrap = 2200
+	// eksSecondCA is there while the cluster's CA is rotated.
+	eksSecondCA = 1480
+	// A label or a taint takes more than its own text: in Bottlerocket's settings, a whole path.
+	eksPerFlag, eksPerSetting = 3, 42
+)
+
+// room returns the most bytes that some user data may have, so that it still fits once EKS has
+// merged it. With spare, that also holds through a rotation of the cluster's CA.
+func room(b *pool.Boot, text []byte, spare bool) int {
+	if b.SelfJoin {
+		return ec2Limit
+	}
+	added, each := eksBootstrap, eksPerFlag
+	if b.Traits().Format == ami.FormatBottlerocket {
+		added, each = added+max(0, bottlerocket.MergedSize(text)-len(text)), eksPerSetting
+	}
+	for _, size := range b.GroupSettings {
+		added += size + each
+	}
+	if spare {
+		added += eksSecondCA
+	}
+	return min(Limit(b), ec2Limit-added)
+}
+
+func fits(b *pool.Boot, text []byte, spare bool) bool {
+	return len(text) <= Limit(b) && len(text) <= room(b, text, spare)
 }
 
 // A share is how many bytes one field brings.

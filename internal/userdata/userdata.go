@@ -3,6 +3,9 @@
 package userdata
 
 import (
+	"bytes"
+	"slices"
+
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/ami"
 	"github.com/crossplane-contrib/nodepool/internal/pool"
@@ -27,6 +30,7 @@ type UserData struct {
 // A renderer writes one format, and leaves it to this package to choose between the template and S3.
 type renderer struct {
 	check func(*pool.Boot) (warnings []string, err error)
+	lint  func(*pool.Boot) []string
 	// full names a failed step on the console. lean takes no more room than the
 	// first release did, so that what fitted then still does.
 	full, lean form
@@ -42,11 +46,11 @@ type form struct {
 }
 
 var renderers = map[ami.Format]renderer{
-	ami.FormatCloudInit:    {cloudinit.Check, form{cloudinit.Inline, cloudinit.Offload}, form{cloudinit.Inline, cloudinit.Offload}, true},
-	ami.FormatBottlerocket: {bottlerocket.Check, form{bottlerocket.Inline, bottlerocket.Offload}, form{bottlerocket.Inline, bottlerocket.Offload}, false},
-	ami.FormatIgnition:     {ignition.Check, form{ignition.Inline, ignition.Offload}, form{ignition.InlineUnmarked, ignition.OffloadUnmarked}, false},
-	ami.FormatPowerShell:   {windows.Check, form{windows.Inline, windows.Offload}, form{windows.InlineUnmarked, windows.OffloadUnmarked}, false},
-	ami.FormatOpaque:       {checkCustom, form{inlineCustom, offloadCustom}, form{inlineCustom, offloadCustom}, false},
+	ami.FormatCloudInit:    {cloudinit.Check, cloudinit.Lint, form{cloudinit.Inline, cloudinit.Offload}, form{cloudinit.Inline, cloudinit.Offload}, true},
+	ami.FormatBottlerocket: {bottlerocket.Check, bottlerocket.Lint, form{bottlerocket.Inline, bottlerocket.Offload}, form{bottlerocket.Inline, bottlerocket.Offload}, false},
+	ami.FormatIgnition:     {ignition.Check, ignition.Lint, form{ignition.Inline, ignition.Offload}, form{ignition.InlineUnmarked, ignition.OffloadUnmarked}, false},
+	ami.FormatPowerShell:   {windows.Check, windows.Lint, form{windows.Inline, windows.Offload}, form{windows.InlineUnmarked, windows.OffloadUnmarked}, false},
+	ami.FormatOpaque:       {checkCustom, lintCustom, form{inlineCustom, offloadCustom}, form{inlineCustom, offloadCustom}, false},
 }
 
 func rendererOf(b *pool.Boot) (renderer, error) {
@@ -71,8 +75,34 @@ func Check(b *pool.Boot) (warnings []string, err error) {
 // Render returns the user data of a Boot that has passed Check. Its error is a
 // pool.Faults.
 func Render(b *pool.Boot) (UserData, error) {
-	u, err := inlineOrOffload(b)
+	u, err := inlineOrOffload(clean(b))
 	return u, pool.FaultsOf(err).Err()
+}
+
+// Lint returns the warnings that take parsing a Boot's content.
+func Lint(b *pool.Boot) []string {
+	f, err := rendererOf(b)
+	if err != nil {
+		return nil
+	}
+	return f.lint(clean(b))
+}
+
+// clean takes out what an editor on Windows leaves in text that Linux is to read. The
+// revision is of the bytes as given, so that no running pool's changes.
+func clean(b *pool.Boot) *pool.Boot {
+	if format := b.Traits().Format; format == ami.FormatPowerShell || format == ami.FormatOpaque {
+		return b
+	}
+	c := *b
+	c.UserData.Content, c.Scripts, c.Units = bytes.TrimPrefix(b.UserData.Content, pool.ByteOrderMark), slices.Clone(b.Scripts), slices.Clone(b.Units)
+	for i, s := range c.Scripts {
+		c.Scripts[i].Content = node.Clean(s.Content)
+	}
+	for i, u := range c.Units {
+		c.Units[i].Content = node.Clean(u.Content)
+	}
+	return &c
 }
 
 func inlineOrOffload(b *pool.Boot) (UserData, error) {
@@ -89,13 +119,17 @@ func inlineOrOffload(b *pool.Boot) (UserData, error) {
 	payload, err := inline(f, b)
 	switch {
 	case err != nil:
+		// EKS reads only part of TOML, and never sees a payload.
+		if u, offloadErr := offload(f, b); offloadErr == nil && !mustInline {
+			return u, nil
+		}
 		return UserData{}, err
-	case len(payload) <= Limit(b):
+	case fits(b, payload, !mustInline):
 		return UserData{Payload: payload, Template: payload}, nil
 	case mustInline:
 		return UserData{}, pool.Invalid("spec.userData.storage",
 			"the user data has %d bytes and the launch template has room for %d: remove Inline, or shorten %s",
-			len(payload), Limit(b), largest(append(contents(b), settings(b)...)))
+			len(payload), room(b, payload, false), largest(append(contents(b), settings(b)...)))
 	}
 	return offload(f, b)
 }
@@ -127,10 +161,10 @@ func offloadAs(f form, b *pool.Boot) (UserData, error) {
 		return UserData{}, pool.Invalid(largest(append(contents(b), settings(b)...)),
 			"the payload has %d bytes once encoded, past the limit of %d, and this is its largest part: have a script download the bulk",
 			len(payload), pool.MaxPayload)
-	case len(stub) > Limit(b):
+	case !fits(b, stub, false):
 		return UserData{}, pool.Invalid(largestInStub(f, b),
 			"a node needs this before it can fetch from S3, which makes %d bytes where the launch template has room for %d: shorten it",
-			len(stub), Limit(b))
+			len(stub), room(b, stub, false))
 	}
 	return UserData{Payload: payload, Template: stub, Offloaded: true}, nil
 }

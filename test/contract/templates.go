@@ -53,6 +53,9 @@ func (s *suite) createTemplate(ctx context.Context) error {
 	want := &aws.TemplateVersion{TemplateID: s.scratchID, TemplateName: name, Number: 2, Description: second.Description, InstanceTags: second.InstanceTags}
 	return s.shows(ctx, func() error {
 		got, err := s.client.TemplateVersion(ctx, want.Ref())
+		if got != nil && !got.Created.IsZero() {
+			want.Created = got.Created
+		}
 		return equal("the version", want, got, err)
 	})
 }

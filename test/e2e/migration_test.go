@@ -42,7 +42,7 @@ func migration(sh *shop) {
 		return out, warnings.String()
 	}
 	text, warnings := run("import", "--cluster", awssim.DefaultCluster, "--region", awssim.DefaultRegion, "-n", sh.name, "--class", "imported", "--bucket", awssim.DefaultBucket)
-	for _, want := range []string{"launchTemplate.cpuOptions.coreCount: 1 does not carry over", "node group system: userData: may hold secrets"} {
+	for _, want := range []string{"launchTemplate.privateDnsNameOptions.enableResourceNameDnsARecord: true does not carry over", "node group system: userData: may hold secrets"} {
 		if !strings.Contains(warnings, want) {
 			sh.Errorf("import does not say %q", want)
 		}

@@ -263,7 +263,7 @@ func TestTheClassSaysWhetherItsAccessWorks(t *testing.T) {
 
 				s.editClass("clusterAccess: null")
 				s.rest()
-				s.want("the conditions without access", 3, len(s.class().Status.Conditions))
+				s.want("the conditions without access", 4, len(s.class().Status.Conditions))
 			})
 		})
 	}

@@ -91,7 +91,7 @@ func TestTagsReachEverythingAndThoseOfOthersSurvive(t *testing.T) {
 
 func TestAnEmptyGroupTellsTheAutoscalerItsLabelsAndTaints(t *testing.T) {
 	play(t, func(s *scene) {
-		p := s.running(`size: {min: 0}, labels: {job: train}, taints: [{key: gpu, value: "true", effect: NoSchedule}]`)
+		p := s.running(`size: {min: 0}, instanceStore: RAID0, labels: {job: train}, taints: [{key: gpu, value: "true", effect: NoSchedule}]`)
 		s.want("nodes", 0, len(p.group().AutoScaling.Instances))
 		want := map[string]string{
 			"label/job": "train", "taint/gpu": "true:NoSchedule",
@@ -99,7 +99,8 @@ func TestAnEmptyGroupTellsTheAutoscalerItsLabelsAndTaints(t *testing.T) {
 		}
 		s.want("tags", want, p.scaleFromZero())
 		p.tagScalingGroup(nodeTemplate+"resources/ephemeral-storage", "20G")
-		p.apply("labels: null")
+		s.polls(1)
+		p.apply("labels: null, instanceStore: null")
 		delete(want, "label/job")
 		want["resources/ephemeral-storage"] = "20G"
 		s.want("tags", want, p.scaleFromZero())

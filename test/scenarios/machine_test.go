@@ -79,7 +79,7 @@ func TestAWSStoresEachFieldOfTheMachine(t *testing.T) {
 	type machine struct{ class, pool, want string }
 	playEach(t, map[string]machine{
 		"Nothing": {want: `BlockDeviceMappings: [{DeviceName: /dev/xvda, Ebs: {` + gp3 + `}}],
-		  MetadataOptions: {HttpEndpoint: enabled, HttpTokens: required, HttpPutResponseHopLimit: 1},
+		  MetadataOptions: {HttpEndpoint: enabled, HttpTokens: required, HttpPutResponseHopLimit: 1, InstanceMetadataTags: disabled},
 		  SecurityGroupIds: null, KeyName: null, Monitoring: null, Placement: null, ImageId: null, NetworkInterfaces: null,
 		  CapacityType: ON_DEMAND, Repair: false, Subnets: [` + awssim.DefaultSubnetA + `, ` + awssim.DefaultSubnetB + `]`},
 		"Zones":         {pool: "zones: [eu-west-1b]", want: "Subnets: [" + awssim.DefaultSubnetB + "]"},
@@ -103,10 +103,35 @@ func TestAWSStoresEachFieldOfTheMachine(t *testing.T) {
 		"WindowsRoot": {pool: "image: {family: Windows}", want: "BlockDeviceMappings: [{DeviceName: /dev/sda1, Ebs: {" + gp3 + "}}]"},
 		"MetadataOptions": {
 			pool: "metadataOptions: {hopLimit: 2, tokens: Optional}",
-			want: "MetadataOptions: {HttpEndpoint: enabled, HttpTokens: optional, HttpPutResponseHopLimit: 2}",
+			want: "MetadataOptions: {HttpEndpoint: enabled, HttpTokens: optional, HttpPutResponseHopLimit: 2, InstanceMetadataTags: disabled}",
 		},
-		"Repair":      {pool: "repair: {enabled: true}", want: "Repair: true"},
-		"Reservation": {pool: block, want: reserved + ", CapacityType: ON_DEMAND"},
+		"Repair":           {pool: "repair: {enabled: true}", want: "Repair: true"},
+		"Reservation":      {pool: oneZone + "instanceTypes: [p5.48xlarge], " + block, want: reserved + ", CapacityType: ON_DEMAND"},
+		"ReservationsOnly": {pool: "capacityReservation: {preference: Only}", want: "CapacityReservationSpecification: {CapacityReservationPreference: capacity-reservations-only}"},
+		"CPU": {
+			pool: "instanceTypes: [t3.xlarge], cpu: {cores: 2, threadsPerCore: 1, credits: Standard}",
+			want: "CpuOptions: {CoreCount: 2, ThreadsPerCore: 1}, CreditSpecification: {CpuCredits: standard}",
+		},
+		"Tenancy": {pool: "tenancy: Dedicated", want: "Placement: {Tenancy: dedicated}"},
+		"PublicAddress": {
+			pool: "publicAddress: true",
+			want: "NetworkInterfaces: [{AssociatePublicIpAddress: true, InterfaceType: interface, NetworkCardIndex: 0, DeviceIndex: 0, DeleteOnTermination: true, Groups: [" + own + "]}]",
+		},
+		"Snapshot": {
+			pool: "volumes: {additional: [{deviceName: /dev/xvdf, size: 50Gi, snapshotId: snap-0a}]}",
+			want: "BlockDeviceMappings: [{DeviceName: /dev/xvda, Ebs: {" + gp3 + "}}, {DeviceName: /dev/xvdf, Ebs: {" + gp3 + ", VolumeSize: 50, SnapshotId: snap-0a}}]",
+		},
+		"EFAPastACardThatTakesNone": {
+			pool: oneZone + "instanceTypes: [p6-b300.48xlarge], efa: {interfaces: 1}",
+			want: `NetworkInterfaces: [{InterfaceType: interface, NetworkCardIndex: 0, DeviceIndex: 0, DeleteOnTermination: true, Groups: [` + own + `]},
+			  {InterfaceType: efa, NetworkCardIndex: 1, DeviceIndex: 1, DeleteOnTermination: true, Groups: [` + own + `]}]`,
+		},
+		"EFAOnly": {
+			pool: oneZone + "instanceTypes: [p5.48xlarge], efa: {interfaces: 2, only: true}",
+			want: `NetworkInterfaces: [{InterfaceType: interface, NetworkCardIndex: 0, DeviceIndex: 0, DeleteOnTermination: true, Groups: [` + own + `]},
+			  {InterfaceType: efa-only, NetworkCardIndex: 0, DeviceIndex: 1, DeleteOnTermination: true, Groups: [` + own + `]},
+			  {InterfaceType: efa-only, NetworkCardIndex: 1, DeviceIndex: 0, DeleteOnTermination: true, Groups: [` + own + `]}]`,
+		},
 		"ReservationGroup": {
 			pool: "capacityReservation: {resourceGroupArn: 'arn:aws:resource-groups:eu-west-1:111122223333:group/ml'}",
 			want: "CapacityReservationSpecification: {CapacityReservationTarget: {CapacityReservationResourceGroupArn: 'arn:aws:resource-groups:eu-west-1:111122223333:group/ml'}}",
@@ -118,7 +143,7 @@ func TestAWSStoresEachFieldOfTheMachine(t *testing.T) {
 		},
 		"PlacementGroup": {pool: "placementGroup: close", want: "Placement: {GroupName: close}"},
 		"EFA": {
-			pool: oneZone + "efa: {interfaces: 2}",
+			pool: oneZone + "instanceTypes: [p5.48xlarge], efa: {interfaces: 2}",
 			want: `SecurityGroupIds: null, NetworkInterfaces: [
 			  {InterfaceType: efa, NetworkCardIndex: 0, DeviceIndex: 0, DeleteOnTermination: true, Groups: [` + own + `]},
 			  {InterfaceType: efa, NetworkCardIndex: 1, DeviceIndex: 1, DeleteOnTermination: true, Groups: [` + own + `]}]`,

@@ -227,7 +227,7 @@ func TestADefaultReleaseSaysAtOnceWhereItDoesNotWork(t *testing.T) {
 		s.polls(1)
 		fresh := s.create("new")
 		s.Run(time.Second)
-		fresh.wantReason(api.ReasonValid, "class.defaults.image.release", "only at the control plane's 1.34")
+		fresh.wantReason(api.ReasonInvalidSpec, "pinned release", "only at the control plane's version")
 		s.want("the warnings of the pool that runs", "", runs.condition(api.TypeValid).Message)
 	})
 }

@@ -106,6 +106,10 @@ func play(t *testing.T, scenario func(*scene), options ...option) {
 			}
 		}
 		s.AWS.AddImage(awssim.Image{ID: imageB})
+		s.AWS.AddReservation(awssim.Reservation{ID: "cr-0123456789abcdef0", InstanceType: "p5.48xlarge", Zone: "eu-west-1a"})
+		s.AWS.AddReservation(awssim.Reservation{ID: "cr-0a", InstanceType: "m6i.large", Zone: "eu-west-1a"})
+		s.AWS.AddPlacementGroup("close", "cluster")
+		s.AWS.AddSnapshot("snap-0a", 50)
 		s.AWS.SetParameter(nightly, imageA)
 		s.editClass(baseClass)
 

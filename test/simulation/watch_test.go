@@ -142,6 +142,9 @@ func (h *history) checkRoll(s awssim.Snapshot, g *awssim.Group, u awssim.Update)
 		p.attempts.undoable = false
 		return
 	}
+	if rollsBack(p, g, u) && time.Since(g.Modified) < propagation {
+		p.asked++ // It may have been decided before the last edit was heard of.
+	}
 	h.checkAttempt(p, "a roll of "+g.Name, targetOf(g, u.Template, u.Release))
 	h.checkStart(s, p, "a roll of "+g.Name, u.Template.Description == g.Template.Description && u.Release == g.Release)
 

@@ -52,6 +52,11 @@ type LaunchTemplateParameters struct {
 	// +optional
 	Desired *Revision `json:"desired,omitempty"`
 
+	// Hardware is what the desired revision is to run on. Nothing is written for either until
+	// both have been checked against EC2's facts.
+	// +optional
+	Hardware *Hardware `json:"hardware,omitempty"`
+
 	// RevisionHistoryLimit is how many versions are kept beside those in use.
 	// +kubebuilder:validation:Minimum=0
 	RevisionHistoryLimit int32 `json:"revisionHistoryLimit"`
@@ -126,6 +131,22 @@ type Machine struct {
 	// +optional
 	EFAInterfaces int32 `json:"efaInterfaces,omitempty"`
 
+	// EFAOnly makes them efa-only interfaces, beside an ordinary one.
+	// +optional
+	EFAOnly bool `json:"efaOnly,omitempty"`
+
+	// PublicAddress overrides the subnet's choice.
+	// +optional
+	PublicAddress *bool `json:"publicAddress,omitempty"`
+
+	// CPU sets the processors.
+	// +optional
+	CPU api.CPU `json:"cpu,omitzero"`
+
+	// Dedicated is true for hardware that no other account uses.
+	// +optional
+	Dedicated bool `json:"dedicated,omitempty"`
+
 	// KeyName is the name of a key pair.
 	// +optional
 	KeyName string `json:"keyName,omitempty"`
@@ -161,6 +182,10 @@ type Disk struct {
 	// KMSKeyID is the key, unless that is the account's default.
 	// +optional
 	KMSKeyID string `json:"kmsKeyId,omitempty"`
+
+	// SnapshotID is what it is filled from.
+	// +optional
+	SnapshotID string `json:"snapshotId,omitempty"`
 }
 
 // Metadata configures the instance metadata service.
@@ -213,6 +238,10 @@ type LaunchTemplateObservation struct {
 	// +optional
 	NodeGroups []GroupSummary `json:"nodeGroups,omitempty"`
 
+	// Check is the outcome of the last check against EC2's facts.
+	// +optional
+	Check MachineCheck `json:"check,omitzero"`
+
 	// OrphanedObjects are the revisions whose object nothing needs and no Object stands
 	// for, while the template's own policies do not let it delete them.
 	// +listType=atomic
@@ -252,6 +281,14 @@ type Version struct {
 	// ImageID is its AMI, unless EKS picks it.
 	// +optional
 	ImageID string `json:"imageId,omitempty"`
+
+	// Created is when EC2 made it.
+	// +optional
+	Created *metav1.Time `json:"created,omitempty"`
+
+	// AutoscalerTags are those that the first release put on instances, and so in a revision.
+	// +optional
+	AutoscalerTags map[string]string `json:"autoscalerTags,omitempty"`
 
 	// Uses say why it is kept. A version with none is history.
 	// +listType=atomic

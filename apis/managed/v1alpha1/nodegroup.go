@@ -150,6 +150,15 @@ type Target struct {
 	// +optional
 	Repair bool `json:"repair,omitempty"`
 
+	// RepairRules has the limits and overrides of repair, if there are any.
+	// +optional
+	RepairRules *api.Repair `json:"repairRules,omitempty"`
+
+	// Hints tell Cluster Autoscaler what a node of an empty group would have. Each is a
+	// tag of the Auto Scaling group, less the prefix of a node template.
+	// +optional
+	Hints map[string]string `json:"hints,omitempty"`
+
 	// Pace is how fast EKS replaces nodes.
 	Pace Pace `json:"pace"`
 
@@ -290,6 +299,10 @@ type NodeGroupObservation struct {
 	// ReachedMin is the least size that the spec asked for when the group last had it.
 	// +optional
 	ReachedMin *int32 `json:"reachedMin,omitempty"`
+
+	// RepairRulesSet is true while the group has limits or overrides of repair that a spec asked for.
+	// +optional
+	RepairRulesSet bool `json:"repairRulesSet,omitempty"`
 
 	// Nodes counts its instances by revision.
 	// +listType=atomic

@@ -17,6 +17,11 @@ overridden:
     efa: {interfaces: 2}, sshKeyName: l, detailedMonitoring: false, rollout: {restartedAt: friday}
   fingerprint: i8EovnrEgJsxrjfqpLboe9jSk1OCtccFlPnVxFx2skabJVcTSBu3RLiiZ2yfN3VbTkQH
 joined-by-eks:
-  class: *everything
+  class: >-
+    spec: {node: {scripts: [{name: a, content: a}]}, tags: {a: b}, securityGroupIds: [sg-2, sg-1], attachClusterSecurityGroup: false,
+      defaults: {image: {name: ubuntu, release: Latest}, labels: {a: b}, taints: [{key: a, effect: NoSchedule}], tags: {c: d},
+        volumes: {root: {size: 29Gi}}, securityGroups: [cache, db], metadataOptions: {hopLimit: 2}, maxPods: 9, instanceStore: RAID0,
+        capacityReservation: {id: cr-1}, placementGroup: p, efa: {}, zones: [eu-west-1a], sshKeyName: k, detailedMonitoring: true,
+        rollout: {restartedAt: monday}}}
   pool: "image: {family: AL2023}"
-  fingerprint: vgQng6jRmYZFr5bRp3AVeduFk8lgd6bytu3VxDnssxXSSBu3R1XTZTX2
+  fingerprint: vsGRg6jRmYZFr5bRp3AVeduFk8lgd6bytu3VxDnssxXSSBu3R1XTZy-X

@@ -11,6 +11,7 @@ ignition: "image: {name: flatcar}, userData: {contentFrom: {secretKeyRef: {name:
 custom: "image: {name: appliance}, labels: {a: b}, userData: {content: a}"
 rotating: "userData: {content: a, onChange: NewNodesOnly}"
 inline: "userData: {contentFrom: {secretKeyRef: {name: app, key: script}}, storage: Inline}"
+hardware: "instanceTypes: [t3.xlarge], cpu: {cores: 2, threadsPerCore: 1, credits: Standard}, tenancy: Dedicated, publicAddress: false"
 reservation-group: "capacityReservation: {resourceGroupArn: 'arn:group'}"
 no-reservation: "capacityReservation: {preference: None}"
 everything: >-

@@ -74,3 +74,8 @@ windows:
   description: nodepool/v1 rev=81fad90262e56c8ca3d4 payload=inline in=itvLZ47D
   group: team-a-web-0b4ebb22-a7f59fdf
   key: nodepool/prod/team-a/web/81fad90262e56c8ca3d4
+hardware:
+  change: f9556b
+  description: nodepool/v1 rev=5b17d655cb443b9985b3 payload=inline in=gxuCcoflnT2HuBeYZ47D
+  group: team-a-web-0b4ebb22-8f1f9e54
+  key: nodepool/prod/team-a/web/5b17d655cb443b9985b3

@@ -12,6 +12,7 @@ import (
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/ami"
 	"github.com/crossplane-contrib/nodepool/internal/naming"
+	provider "github.com/crossplane-contrib/nodepool/internal/provider/aws"
 )
 
 // eksDefaultType is what EKS launches if neither the group nor its template names a type.
@@ -45,6 +46,7 @@ func (d *draft) carryGroup() {
 		d.addTaint(api.Taint{Key: value(t.Key), Value: value(t.Value), Effect: taintEffects[t.Effect]})
 	}
 	if value(value(g.NodeRepairConfig).Enabled) {
+		spec.Repair = value(provider.RepairRules(g.NodeRepairConfig))
 		spec.Repair.Enabled = new(true)
 	}
 	update := value(g.UpdateConfig)
@@ -142,13 +144,20 @@ func (d *draft) carryTags() {
 
 // setAnyway reports whether EKS or NodePool gives the new group such a tag.
 func (d *draft) setAnyway(key string) bool {
-	const autoscaler = "k8s.io/cluster-autoscaler/"
+	const autoscaler = naming.AutoscalerPrefix
 	spec := &d.pool.Spec
 	if label, ok := strings.CutPrefix(key, autoscaler+"node-template/label/"); ok {
 		return spec.Labels[label] != "" || strings.HasPrefix(label, naming.TagPrefix)
 	}
 	if taint, ok := strings.CutPrefix(key, autoscaler+"node-template/taint/"); ok {
 		return slices.ContainsFunc(spec.Taints, func(t api.Taint) bool { return t.Key == taint })
+	}
+	if _, ours := d.group.owner(); ours {
+		// A hint may be the pool's own tag, but then the node group has it too.
+		_, own := d.group.EKS.Tags[key]
+		if !own && (key == "Name" || strings.HasPrefix(key, autoscaler)) {
+			return true
+		}
 	}
 	return slices.Contains([]string{
 		"eks:cluster-name", "eks:nodegroup-name", "kubernetes.io/cluster/" + d.cluster.Name, autoscaler + "enabled", autoscaler + d.cluster.Name,

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +13,7 @@ import (
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/pool"
+	"github.com/crossplane-contrib/nodepool/internal/userdata/kubelet"
 	"github.com/crossplane-contrib/nodepool/internal/userdata/nodeadm"
 )
 
@@ -48,6 +50,10 @@ func (d *draft) liftKubeletConfig(config map[string]json.RawMessage) error {
 	spec := &d.pool.Spec
 	if spec.MaxPods == 0 && json.Unmarshal(config["maxPods"], &spec.MaxPods) == nil {
 		delete(config, "maxPods")
+	}
+	var reserved map[string]string
+	if json.Unmarshal(config["kubeReserved"], &reserved) == nil && maps.Equal(reserved, map[string]string{"memory": kubelet.ReservedMemory(spec.MaxPods)}) {
+		delete(config, "kubeReserved")
 	}
 	var dns []string
 	if json.Unmarshal(config["clusterDNS"], &dns) == nil && slices.Equal(dns, []string{d.clusterDNS()}) {

@@ -16,7 +16,7 @@ import (
 // that AWS adds is listed too.
 var accounted = strings.Fields(`
 	amiType capacityType=ON_DEMAND capacityType=SPOT capacityType=CAPACITY_BLOCK diskSize instanceTypes labels launchTemplate.id
-	launchTemplate.name launchTemplate.version nodeRepairConfig.enabled nodeRole releaseVersion remoteAccess.ec2SshKey scalingConfig
+	launchTemplate.name launchTemplate.version nodeRepairConfig nodeRole releaseVersion remoteAccess.ec2SshKey scalingConfig
 	subnets tags taints updateConfig.maxUnavailable updateConfig.maxUnavailablePercentage updateConfig.updateStrategy version
 	clusterName createdAt health modifiedAt nodegroupArn nodegroupName resources.autoScalingGroups status warmPoolConfig.enabled=false
 
@@ -42,6 +42,11 @@ var accounted = strings.Fields(`
 	launchTemplate.networkInterfaces.deleteOnTermination=true launchTemplate.networkInterfaces.deviceIndex
 	launchTemplate.networkInterfaces.groups launchTemplate.networkInterfaces.networkCardIndex
 	launchTemplate.networkInterfaces.interfaceType=efa launchTemplate.networkInterfaces.interfaceType=interface
+	launchTemplate.networkInterfaces.interfaceType=efa-only launchTemplate.networkInterfaces.associatePublicIpAddress
+
+	launchTemplate.cpuOptions.coreCount launchTemplate.cpuOptions.threadsPerCore launchTemplate.creditSpecification
+	launchTemplate.placement.tenancy=dedicated launchTemplate.blockDeviceMappings.ebs.snapshotId
+	launchTemplate.capacityReservationSpecification.capacityReservationPreference=capacity-reservations-only
 
 	autoScalingGroup.maxInstanceLifetime=0 autoScalingGroup.newInstancesProtectedFromScaleIn=false
 	autoScalingGroup.suspendedProcesses.suspensionReason

@@ -10,6 +10,7 @@ import (
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/ami"
+	"github.com/crossplane-contrib/nodepool/internal/machine"
 	"github.com/crossplane-contrib/nodepool/internal/pool/resolved"
 )
 
@@ -29,6 +30,20 @@ func (d *draft) carryTemplate() {
 	spec.CapacityReservation = api.CapacityReservation{ID: value(target.CapacityReservationId), ResourceGroupARN: value(target.CapacityReservationResourceGroupArn)}
 	if reservation.CapacityReservationPreference == ec2types.CapacityReservationPreferenceNone {
 		spec.CapacityReservation = api.CapacityReservation{Preference: "None"}
+	}
+	if reservation.CapacityReservationPreference == ec2types.CapacityReservationPreferenceCapacityReservationsOnly {
+		spec.CapacityReservation.Preference = api.ReservationsOnly
+	}
+	if value(t.Placement).Tenancy == ec2types.TenancyDedicated {
+		spec.Tenancy = api.TenancyDedicated
+	}
+	spec.CPU = api.CPU{Cores: value(value(t.CpuOptions).CoreCount), ThreadsPerCore: value(value(t.CpuOptions).ThreadsPerCore)}
+	if (spec.CPU.Cores == 0) != (spec.CPU.ThreadsPerCore == 0) {
+		d.notef("launchTemplate.cpuOptions", "has only one of coreCount and threadsPerCore, and does not carry over: set both in spec.cpu")
+		spec.CPU = api.CPU{}
+	}
+	if slices.ContainsFunc(spec.InstanceTypes, ami.Burstable) {
+		spec.CPU.Credits = map[string]string{"standard": "Standard", "unlimited": "Unlimited"}[value(value(t.CreditSpecification).CpuCredits)]
 	}
 }
 
@@ -56,7 +71,10 @@ func (d *draft) carryVolumes() {
 		}
 		switch v := volumeOf(ebs); {
 		case device == root:
-			volumes.Root = v
+			if volumes.Root = v; v.SnapshotID != "" {
+				volumes.Root.SnapshotID = ""
+				d.notef("volumes", "snapshot %s of the root volume does not carry over: the image's is taken", v.SnapshotID)
+			}
 		case device == traits.DataDevice:
 			volumes.Data = v
 		case v.Size == nil:
@@ -87,7 +105,7 @@ func (d *draft) withImageDefaults(device string, ebs ec2types.LaunchTemplateEbsB
 }
 
 func volumeOf(ebs ec2types.LaunchTemplateEbsBlockDevice) api.Volume {
-	v := api.Volume{Throughput: value(ebs.Throughput), KMSKeyID: value(ebs.KmsKeyId)}
+	v := api.Volume{Throughput: value(ebs.Throughput), KMSKeyID: value(ebs.KmsKeyId), SnapshotID: value(ebs.SnapshotId)}
 	if ebs.VolumeSize != nil {
 		v.Size = resource.NewQuantity(int64(*ebs.VolumeSize)<<30, resource.BinarySI)
 	}
@@ -130,24 +148,25 @@ func (d *draft) carryMetadata() {
 }
 
 func (d *draft) carryNetwork() {
-	t := &d.group.Template
-	groups, adapters := slices.Clone(t.SecurityGroupIds), int32(0)
+	t, spec := &d.group.Template, &d.pool.Spec
+	groups, efa := slices.Clone(t.SecurityGroupIds), api.EFA{}
 	for _, nic := range t.NetworkInterfaces {
-		groups = append(groups, nic.Groups...)
-		if value(nic.InterfaceType) == "efa" {
-			adapters++
+		groups, spec.PublicAddress = append(groups, nic.Groups...), cmp.Or(spec.PublicAddress, nic.AssociatePublicIpAddress)
+		if kind := value(nic.InterfaceType); kind == machine.EFA || kind == machine.EFAOnly {
+			efa.Interfaces, efa.Only = efa.Interfaces+1, efa.Only || kind == machine.EFAOnly
 		}
 	}
 	if d.securityGroups = sorted(groups); len(groups) == 0 {
 		d.securityGroups = []string{d.cluster.Facts.SecurityGroupID} // EKS's own choice.
 	}
-	if adapters > 0 {
-		d.pool.Spec.EFA = &api.EFA{Interfaces: adapters}
+	if efa.Interfaces > 0 {
+		spec.EFA = &efa
 	}
 	differ := slices.ContainsFunc(t.NetworkInterfaces, func(nic ec2types.LaunchTemplateInstanceNetworkInterfaceSpecification) bool {
-		return !slices.Equal(sorted(nic.Groups), sorted(groups))
+		secondary := value(nic.NetworkCardIndex)+value(nic.DeviceIndex) > 0
+		return !slices.Equal(sorted(nic.Groups), sorted(groups)) || (secondary && cmp.Or(value(nic.InterfaceType), machine.Ordinary) == machine.Ordinary)
 	})
-	if n := max(1, int(adapters)); len(t.NetworkInterfaces) > n || differ {
-		d.notef("launchTemplate.networkInterfaces", "has %d: the pool gets %d, with all of their security groups on each", len(t.NetworkInterfaces), n)
+	if differ {
+		d.notef("launchTemplate.networkInterfaces", "has %d: the pool gets the primary one and the EFAs, with all of their security groups on each", len(t.NetworkInterfaces))
 	}
 }

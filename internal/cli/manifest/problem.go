@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/agnivade/levenshtein"
 )
 
 // A Problem is a fault or a warning, with as much of its place as is known. It
@@ -70,16 +68,4 @@ func (s *source) explains(field string) bool {
 
 func below(field, parent string) bool {
 	return strings.HasPrefix(field, parent+".") || strings.HasPrefix(field, parent+"[")
-}
-
-// nearest returns the choice that a word is most likely a slip for, or nothing.
-func nearest(word string, choices []string) string {
-	best, least := "", min(3, max(2, len(word)/3))+1
-	for _, choice := range choices {
-		distance := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(choice))
-		if distance < least && distance < len(choice) {
-			best, least = choice, distance
-		}
-	}
-	return best
 }

@@ -15,6 +15,7 @@ import (
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/pool"
+	"github.com/crossplane-contrib/nodepool/internal/prose"
 )
 
 // Read returns the objects in some files. Those without a namespace get the one
@@ -92,15 +93,15 @@ func checkType(apiVersion, kind string) (field, problem string) {
 	wanted, known := apiVersions[kind]
 	switch {
 	case known && apiVersion == wanted:
-	case known && (apiVersion == "" || nearest(group, []string{api.GroupVersion.Group}) != "" || !strings.Contains(group, ".")):
+	case known && (apiVersion == "" || prose.Nearest(group, []string{api.GroupVersion.Group}) != "" || !strings.Contains(group, ".")):
 		return "apiVersion", fmt.Sprintf("a %s needs %q", kind, wanted)
 	case group == api.GroupVersion.Group && kind != api.XNodePoolKind:
-		if meant := nearest(kind, ourKinds); meant != "" {
+		if meant := prose.Nearest(kind, ourKinds); meant != "" {
 			return "kind", fmt.Sprintf("unknown kind %q: did you mean %q?", kind, meant)
 		}
 		return "kind", "must be one of " + strings.Join(ourKinds, ", ")
 	case apiVersion == "v1":
-		if meant := nearest(kind, []string{pool.KindSecret, pool.KindConfigMap}); meant != "" {
+		if meant := prose.Nearest(kind, []string{pool.KindSecret, pool.KindConfigMap}); meant != "" {
 			return "kind", fmt.Sprintf("unknown kind %q: did you mean %q?", kind, meant)
 		}
 	}

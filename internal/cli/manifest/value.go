@@ -3,6 +3,7 @@ package manifest
 import (
 	"fmt"
 	"maps"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,6 +12,8 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"k8s.io/apimachinery/pkg/util/json"
 	kubeyaml "sigs.k8s.io/yaml"
+
+	"github.com/crossplane-contrib/nodepool/internal/prose"
 )
 
 // A few lines of aliases can stand for endless data.
@@ -149,7 +152,7 @@ func property(s *schema.Structural, name string) (child *schema.Structural, know
 func (c *converter) unknown(s *schema.Structural, parent, name string) {
 	join := func(name string) string { return strings.TrimPrefix(parent+"."+name, ".") }
 	names := slices.Sorted(maps.Keys(s.Properties))
-	if meant := nearest(name, names); meant != "" {
+	if meant := prose.Nearest(name, names); meant != "" {
 		c.faultf(join(name), "unknown field: did you mean %q?", meant)
 		c.faulty = append(c.faulty, join(meant))
 		return
@@ -169,12 +172,20 @@ func (c *converter) unknown(s *schema.Structural, parent, name string) {
 	c.faultf(join(name), "unknown field: choose from %s", strings.Join(names, ", "))
 }
 
+// quantity leaves out the exponents that would take minutes to parse.
+var quantity = regexp.MustCompile(`^[0-9.+]{1,32}([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$`)
+
 var leadingZero = regexp.MustCompile(`^[-+]?0[0-9_]+$`)
 
 func (c *converter) scalar(n *yaml.Node, s *schema.Structural, field string) any {
 	value := resolve(n)
 	_, isText := value.(string)
+	whole, isWhole := value.(int64)
 	switch {
+	case s.XIntOrString && strings.HasSuffix(field, ".size") && isText && !quantity.MatchString(n.Value):
+		c.faultf(field, "%s is not a size: write whole gibibytes, like 50Gi", prose.Clip(n.Value, 40))
+	case isWhole && s.ValueValidation != nil && s.ValueValidation.Format == "int32" && (whole > math.MaxInt32 || whole < math.MinInt32):
+		c.faultf(field, "%d is far out of range: correct it", whole)
 	case value == nil || (isText && (s.Type == "string" || s.Type == "")):
 		return value
 	case s.Type == "string" && c.secret:

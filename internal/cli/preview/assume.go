@@ -10,6 +10,7 @@ import (
 	"github.com/crossplane-contrib/nodepool/internal/ami"
 	"github.com/crossplane-contrib/nodepool/internal/naming"
 	"github.com/crossplane-contrib/nodepool/internal/pool"
+	"github.com/crossplane-contrib/nodepool/internal/pool/resolved"
 )
 
 const (
@@ -85,7 +86,7 @@ func assumeFacts(sides ...*side) {
 		if status.Cluster == nil {
 			s.clusterUnknown = true
 			status.Cluster = &api.ClusterFacts{
-				Version: version, Endpoint: "https://cluster.invalid", ServiceCIDR: "172.20.0.0/16", SecurityGroupID: "sg-00000000",
+				Version: version, Endpoint: resolved.AssumedEndpoint, ServiceCIDR: "172.20.0.0/16", SecurityGroupID: "sg-00000000",
 				CertificateAuthority: base64.StdEncoding.EncodeToString(placeholder("cluster")),
 			}
 		}

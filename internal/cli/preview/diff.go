@@ -104,7 +104,7 @@ func Diff(from, to *manifest.Set, opts Options) Comparison {
 			refusals = to.CheckEdit(id, old, class)
 		}
 		d.Errors, d.refusedClasses[name] = append(d.Errors, refusals...), len(refusals) > 0 || to.Refused(id)
-		d.Add(checkHandovers(to, class))
+		d.gather(checkHandovers(to, class))
 	}
 	for _, name := range manifest.PoolNames(from, to) {
 		change := d.change(from.Pools[name], to.Pools[name])
@@ -182,7 +182,7 @@ func (d *differ) creation(is *api.NodePool) Change {
 // admit returns a pool as it will be, or nil if anything refuses it.
 func (d *differ) admit(after *side, running pool.Running) *pool.Resolved {
 	p, warnings, err := after.check(running)
-	d.Add(after.findings(d.to, warnings, err))
+	d.gather(after.findings(d.to, warnings, err))
 	refusedContent := slices.ContainsFunc(pool.References(&after.pool.Spec), func(ref pool.Ref) bool {
 		return d.to.Refused(manifest.ID{Kind: ref.Kind, Namespace: after.pool.Namespace, Name: ref.Name})
 	})
@@ -238,6 +238,9 @@ func (d *differ) edit(was, is *api.NodePool) Change {
 	change.Disruptions = disruptions(change.Verdict, was, old, edited)
 	if change.Verdict.AtLeast(Roll) {
 		change.Notes = append(change.Notes, gateNotes(edited)...)
+	}
+	if old.Group == edited.Group && !slices.Equal(old.Shape.InstanceTypes, edited.Shape.InstanceTypes) {
+		change.Notes = append(change.Notes, "the order of instanceTypes is the priority of on-demand launches, and takes effect when the node group is next replaced")
 	}
 	if change.Verdict == Replace {
 		change.Notes = append(change.Notes, retirementNotes(edited.Target.Gate)...)

@@ -6,13 +6,15 @@ import (
 	"crypto/sha256"
 	"crypto/x509"
 	"encoding/pem"
-	"maps"
+	"fmt"
 	"math/big"
 	"slices"
 	"time"
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/internal/ami"
 	"github.com/crossplane-contrib/nodepool/internal/pool"
+	"github.com/crossplane-contrib/nodepool/internal/prose"
 	"github.com/crossplane-contrib/nodepool/internal/userdata"
 )
 
@@ -34,9 +36,9 @@ func isPlaceholder(content []byte) bool { return bytes.HasPrefix(content, placeh
 // other side has them, or else with placeholders.
 func (s *side) assumeContent(other pool.Content) {
 	content := pool.Content{}
-	maps.Copy(content, s.content)
 	for _, use := range references(&s.pool.Spec) {
-		if _, ok := s.content[use.Ref]; ok {
+		if data, ok := s.content[use.Ref]; ok {
+			content[use.Ref] = data
 			continue
 		}
 		if !slices.Contains(s.missing, use.Ref) {
@@ -107,5 +109,22 @@ func (s *side) check(running pool.Running) (p *pool.Resolved, warnings []string,
 	if _, err = userdata.Render(&known); err != nil {
 		return nil, warnings, err
 	}
-	return p, append(warnings, p.Warnings...), nil
+	return p, slices.Concat(warnings, p.Warnings, userdata.Lint(&known), s.leftToTheProvider(p, running)), nil
+}
+
+// leftToTheProvider warns of what files cannot settle, and the provider will ask EC2.
+func (s *side) leftToTheProvider(p *pool.Resolved, running pool.Running) (warnings []string) {
+	for i, name := range s.pool.Spec.InstanceTypes {
+		if _, known := slices.BinarySearch(ami.KnownTypes(), name); !known {
+			warnings = append(warnings, fmt.Sprintf("spec.instanceTypes[%d]: %s is misspelt, or newer than this program%s", i, name, prose.Suggest(name, ami.KnownTypes())))
+		}
+	}
+	if older := p.Hardware.OlderVersion; older != "" && !s.clusterUnknown && len(running.Groups) == 0 && s.pool.Status.KubernetesVersion == "" {
+		warnings = append(warnings, fmt.Sprintf("spec.kubernetesVersion: a new pool cannot start at %s, since EKS creates node groups only at the control plane's %s", older, s.class.Status.Cluster.Version))
+	}
+	inOneZone := p.Machine.PlacementGroup != "" || p.Machine.CapacityReservation.ID != ""
+	if inOneZone && len(p.Shape.SubnetIDs) > 1 && slices.Equal(p.Hardware.Zones, []string{unknownZone}) {
+		warnings = append(warnings, "spec.zones: a reservation or a cluster placement group is in one zone, and the class's subnets may be in several: name that zone")
+	}
+	return warnings
 }

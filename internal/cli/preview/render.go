@@ -20,10 +20,15 @@ type Findings struct {
 	Warnings []manifest.Problem `json:"warnings,omitempty"`
 }
 
-// Add takes in other findings, and keeps all in order, each once.
+// Add takes in other findings, and puts all in order, each once.
 func (f *Findings) Add(other Findings) {
-	f.Errors = manifest.Sorted(append(f.Errors, other.Errors...))
-	f.Warnings = manifest.Sorted(append(f.Warnings, other.Warnings...))
+	f.gather(other)
+	f.Errors, f.Warnings = manifest.Sorted(f.Errors), manifest.Sorted(f.Warnings)
+}
+
+// gather is Add for a loop, which sorts once at its end.
+func (f *Findings) gather(other Findings) {
+	f.Errors, f.Warnings = append(f.Errors, other.Errors...), append(f.Warnings, other.Warnings...)
 }
 
 // A Rendering is what the function makes of a new pool.

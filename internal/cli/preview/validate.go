@@ -24,17 +24,17 @@ func Validate(set *manifest.Set) Findings {
 		assumeFacts(s)
 		s.assumeContent(nil)
 		_, warnings, err := s.check(pool.Running{})
-		f.Add(s.findings(set, warnings, err))
+		f.gather(s.findings(set, warnings, err))
 		for _, ref := range s.missing {
 			f.Warnings = append(f.Warnings, set.Locate(manifest.PoolID(s.pool), "", fmt.Sprintf(
 				"%s %q is not in these files, so its keys, content and size are not checked", ref.Kind, ref.Name)))
 		}
 	}
 	for name, class := range set.Classes {
-		f.Add(checkPatterns(set, class))
-		f.Add(checkHandovers(set, class))
+		f.gather(checkPatterns(set, class))
+		f.gather(checkHandovers(set, class))
 		if !used[name] {
-			f.Add(checkUnused(set, class))
+			f.gather(checkUnused(set, class))
 		}
 		if class.Status.Cluster == nil {
 			f.Warnings = append(f.Warnings, set.Locate(manifest.ClassID(name), "",

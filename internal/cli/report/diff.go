@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/crossplane-contrib/nodepool/internal/cli/preview"
+	"github.com/crossplane-contrib/nodepool/internal/prose"
 )
 
 // DiffText returns a line NAMESPACE/POOL: VERDICT for each pool. All other lines
@@ -12,19 +13,19 @@ import (
 func DiffText(c preview.Comparison) string {
 	var out strings.Builder
 	for _, change := range c.Pools {
-		fmt.Fprintf(&out, "%s/%s: %s\n", change.Namespace, change.Name, change.Verdict)
+		fmt.Fprintf(&out, "%s/%s: %s\n", prose.Visible(change.Namespace), prose.Visible(change.Name), change.Verdict)
 		for _, field := range change.Fields {
-			fmt.Fprintf(&out, "  %s (%s)\n", field.Name, field.Verdict)
+			fmt.Fprintf(&out, "  %s (%s)\n", prose.Visible(field.Name), field.Verdict)
 		}
 		for _, remark := range remarks(change) {
-			fmt.Fprintf(&out, "  %s\n", remark)
+			fmt.Fprintf(&out, "  %s\n", prose.Visible(remark))
 		}
-		for line := range strings.Lines(change.UserData) {
+		for line := range strings.Lines(visibleLines(change.UserData)) {
 			out.WriteString("    " + line)
 		}
 	}
 	for _, line := range order(c.Order) {
-		out.WriteString("  " + line + "\n")
+		out.WriteString("  " + prose.Visible(line) + "\n")
 	}
 	return out.String()
 }
@@ -94,9 +95,9 @@ func DiffMarkdown(c preview.Comparison) string {
 		}
 		fields := make([]string, len(change.Fields))
 		for i, field := range change.Fields {
-			fields[i] = fmt.Sprintf("`%s` (%s)", field.Name, field.Verdict)
+			fields[i] = fmt.Sprintf("%s (%s)", cell(field.Name), field.Verdict)
 		}
-		fmt.Fprintf(&out, "| `%s/%s` | %s | %s |\n", change.Namespace, change.Name, verdict, strings.Join(fields, ", "))
+		fmt.Fprintf(&out, "| %s | %s | %s |\n", cell(change.Namespace+"/"+change.Name), verdict, strings.Join(fields, ", "))
 	}
 	if lines := order(c.Order); len(lines) > 0 {
 		out.WriteString(fenced("text", strings.Join(lines, "\n")+"\n"))
@@ -109,7 +110,10 @@ func DiffMarkdown(c preview.Comparison) string {
 		if len(remarks) == 0 && change.UserData == "" {
 			continue
 		}
-		fmt.Fprintf(&out, "\n### `%s/%s`: %s\n", change.Namespace, change.Name, change.Verdict)
+		fmt.Fprintf(&out, "\n### %s: %s\n", code(change.Namespace+"/"+change.Name), change.Verdict)
+		for i, remark := range remarks {
+			remarks[i] = plainMarkdown.Replace(prose.Visible(remark))
+		}
 		if len(remarks) > 0 {
 			out.WriteString("\n- " + strings.Join(remarks, "\n- ") + "\n")
 		}
@@ -122,9 +126,40 @@ func DiffMarkdown(c preview.Comparison) string {
 
 // fenced returns a code block that its text cannot end.
 func fenced(language, text string) string {
-	fence := "```"
+	text, fence := visibleLines(text), "```"
 	for strings.Contains(text, fence) {
 		fence += "`"
 	}
 	return "\n" + fence + language + "\n" + text + fence + "\n"
 }
+
+// visibleLines keeps a text's lines and tabs.
+func visibleLines(text string) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		columns := strings.Split(line, "\t")
+		for j, column := range columns {
+			columns[j] = prose.Visible(column)
+		}
+		lines[i] = strings.Join(columns, "\t")
+	}
+	return strings.Join(lines, "\n")
+}
+
+// code returns a code span that its text cannot end.
+func code(text string) string {
+	ticks, pad := "`", ""
+	for text = prose.Visible(text); strings.Contains(text, ticks); ticks += "`" {
+		pad = " "
+	}
+	return ticks + pad + text + pad + ticks
+}
+
+// cell returns a code span for a table, in which a bar would end the cell even so.
+func cell(text string) string { return strings.ReplaceAll(code(text), "|", `\|`) }
+
+// plainMarkdown keeps text from being markup. A backslash does not stop a mention, but a space of no width does.
+var plainMarkdown = strings.NewReplacer(
+	`\`, `\\`, "`", "\\`", "*", `\*`, "_", `\_`, "~", `\~`, "[", `\[`, "]", `\]`, "|", `\|`, "$", `\$`,
+	"<", "&lt;", ">", "&gt;", "&", "&amp;", "@", "@&#8203;", "#", `\#&#8203;`, "://", ":&#8203;//",
+)

@@ -102,8 +102,9 @@ func (s scope) providerStatements(nodeRoles []string) []Statement {
 			on(groups).when(equals, owned, s.Cluster),
 
 		// These take no resource.
-		allow("Describe", "autoscaling:DescribeAutoScalingGroups", "ec2:DescribeImages", "ec2:DescribeInstances",
-			"ec2:DescribeLaunchTemplateVersions", "ec2:DescribeLaunchTemplates", "ec2:DescribeSubnets", "ec2:DescribeVpcs").
+		allow("Describe", "autoscaling:DescribeAutoScalingGroups", "ec2:DescribeCapacityReservations", "ec2:DescribeImages",
+			"ec2:DescribeInstanceTypeOfferings", "ec2:DescribeInstanceTypes", "ec2:DescribeInstances", "ec2:DescribeLaunchTemplateVersions",
+			"ec2:DescribeLaunchTemplates", "ec2:DescribePlacementGroups", "ec2:DescribeSnapshots", "ec2:DescribeSubnets", "ec2:DescribeVpcs").
 			on("*").when(equals, "aws:RequestedRegion", s.Region),
 		allow("CreateTemplates", "ec2:CreateLaunchTemplate").on(templates).when(equals, tagged, s.Cluster),
 		allow("TagNewTemplates", "ec2:CreateTags").on(templates).when(equals, "ec2:CreateAction", "CreateLaunchTemplate"),

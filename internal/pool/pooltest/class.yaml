@@ -15,7 +15,7 @@ spec:
     - {name: nightly, family: AL2023, ssmParameter: /images/nightly}
     - {name: ubuntu, family: Ubuntu, ssmParameter: "/images/ubuntu/{version}"}
   policy:
-    allow: [proxy, trustedCAs, registryMirrors, kubelet, files, units, scripts, userData, sshKeyName, metadataOptions]
+    allow: [proxy, trustedCAs, registryMirrors, kubelet, files, units, scripts, userData, sshKeyName, metadataOptions, publicAddress, snapshots]
 status:
   cluster:
     version: "1.33"

@@ -26,6 +26,9 @@ type Boot struct {
 	// Release is the release of EKS's image that will boot, if that is known.
 	Release string `json:"Release"`
 
+	// KubernetesVersion is kubelet's, if that is known.
+	KubernetesVersion string `json:"-"`
+
 	// SelfJoin is true if the template names the AMI, so that the user data must
 	// join the cluster. Otherwise EKS merges its own bootstrap with ours.
 	SelfJoin bool    `json:"SelfJoin"`
@@ -34,6 +37,9 @@ type Boot struct {
 	// we render the join.
 	Labels map[string]string `json:"Labels"`
 	Taints []api.Taint       `json:"Taints"`
+
+	// GroupSettings are the lengths of the group's labels and taints, which EKS adds to its own images' user data.
+	GroupSettings []int `json:"-"`
 
 	MaxPods       int32             `json:"MaxPods"`
 	InstanceStore api.InstanceStore `json:"InstanceStore"`
@@ -62,6 +68,12 @@ func (b *Boot) RendersJoin() bool {
 	return b.SelfJoin && b.Traits().Format != ami.FormatOpaque && !b.UserData.Replace
 }
 
+// NamesCluster reports whether the template holds the cluster's endpoint and CA. nodeadm reads
+// them before anything is fetched, so even under Replace a stub has them.
+func (b *Boot) NamesCluster() bool {
+	return b.RendersJoin() || (b.SelfJoin && b.Traits().Nodeadm && b.Storage != api.StorageInline)
+}
+
 // Key returns the key that the payload has, if it goes to S3.
 func (b *Boot) Key() string { return b.Pool.Key(b.Revision) }
 
@@ -81,6 +93,12 @@ type Cluster struct {
 	// PublicOnly is true if the API server is known to have no address in the VPC.
 	PublicOnly bool `json:"PublicOnly"`
 }
+
+// AssumedEndpoint is that of a cluster whose facts a preview has made up.
+const AssumedEndpoint = "https://cluster.invalid"
+
+// Assumed reports whether the facts are made up.
+func (c Cluster) Assumed() bool { return c.Endpoint == AssumedEndpoint }
 
 // Origin is where a piece of a Boot was written.
 type Origin struct {

@@ -35,6 +35,10 @@ type Pool struct {
 	// Machine and Boot, with the target's tags, make up the revision.
 	Machine mr.Machine
 	Boot    Boot
+	// Hardware is what EC2's facts are asked about.
+	Hardware mr.Hardware
+	// Pinned are the inputs of the revision that the spec alone does not decide.
+	Pinned Pinned
 	// Fingerprint notes the revision's inputs, for change.Diff.
 	Fingerprint string
 
@@ -85,4 +89,12 @@ type ImageSource struct {
 	Kind string
 	// Version is the Kubernetes version that stood in the SSM parameter's name.
 	Version string
+}
+
+// Pinned inputs let a pool keep a running revision that is as good as the one it would ask for.
+type Pinned struct {
+	// AutoscalerTags were part of a revision in the first release.
+	AutoscalerTags map[string]string
+	// CA is what the nodes must trust, and Endpoint where they reach it, if those are part of the revision.
+	CA, Endpoint string
 }

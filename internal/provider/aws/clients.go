@@ -52,6 +52,7 @@ type Client struct {
 
 	account accountCheck
 	tokens  clusterTokens
+	catalog catalog
 }
 
 // Config says where a Client calls, and as whom.

@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/eks"
 	ekstypes "github.com/aws/aws-sdk-go-v2/service/eks/types"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 )
@@ -35,6 +36,9 @@ func (c *Client) Cluster(ctx context.Context, name string) (Cluster, error) {
 	}
 	d := out.Cluster
 	cluster := Cluster{ARN: awssdk.ToString(d.Arn), Facts: api.ClusterFacts{Version: awssdk.ToString(d.Version), Endpoint: awssdk.ToString(d.Endpoint)}}
+	if d.CreatedAt != nil {
+		cluster.Facts.Created = new(metav1.NewTime(*d.CreatedAt).Rfc3339Copy())
+	}
 	if ca := d.CertificateAuthority; ca != nil {
 		cluster.Facts.CertificateAuthority = awssdk.ToString(ca.Data)
 	}
@@ -121,6 +125,8 @@ type Image struct {
 	Architecture   string
 	RootDeviceName string
 	Created        time.Time
+	// Snapshots has the ID of each device's.
+	Snapshots map[string]string
 }
 
 // Images returns those AMIs that exist, by ID.
@@ -154,7 +160,13 @@ func (c *Client) addImages(ctx context.Context, ids []string, to map[string]Imag
 	}
 	for _, image := range out.Images {
 		created, _ := time.Parse(time.RFC3339, awssdk.ToString(image.CreationDate)) // Some very old AMIs have none.
-		to[awssdk.ToString(image.ImageId)] = Image{Architecture: string(image.Architecture), RootDeviceName: awssdk.ToString(image.RootDeviceName), Created: created}
+		found := Image{Architecture: string(image.Architecture), RootDeviceName: awssdk.ToString(image.RootDeviceName), Created: created, Snapshots: map[string]string{}}
+		for _, m := range image.BlockDeviceMappings {
+			if m.Ebs != nil && m.Ebs.SnapshotId != nil {
+				found.Snapshots[awssdk.ToString(m.DeviceName)] = *m.Ebs.SnapshotId
+			}
+		}
+		to[awssdk.ToString(image.ImageId)] = found
 	}
 	return nil
 }

@@ -46,6 +46,8 @@ type GroupSpec struct {
 	Tags   map[string]string
 	Repair bool
 	Pace   mr.Pace
+	// RepairRules has the limits and overrides of repair, if there are any.
+	RepairRules *api.Repair
 }
 
 // A NodeGroup is a group as EKS reports it, with its lists sorted.
@@ -135,7 +137,7 @@ func fromNodegroup(ref GroupRef, g *types.Nodegroup) GroupSpec {
 			SubnetIDs: slices.Sorted(slices.Values(g.Subnets)), InstanceTypes: slices.Sorted(slices.Values(g.InstanceTypes)),
 		},
 		Labels: g.Labels, Tags: g.Tags,
-		Repair: g.NodeRepairConfig != nil && awssdk.ToBool(g.NodeRepairConfig.Enabled),
+		Repair: g.NodeRepairConfig != nil && awssdk.ToBool(g.NodeRepairConfig.Enabled), RepairRules: RepairRules(g.NodeRepairConfig),
 	}
 	if t := g.LaunchTemplate; t != nil {
 		spec.Template = TemplateRef{ID: awssdk.ToString(t.Id), Version: awssdk.ToString(t.Version)}
@@ -172,7 +174,7 @@ func (c *Client) CreateNodeGroup(ctx context.Context, g GroupSpec) (string, erro
 		in.AmiType = types.AMITypes(g.Shape.AMIType)
 	}
 	if g.Repair {
-		in.NodeRepairConfig = &types.NodeRepairConfig{Enabled: &g.Repair}
+		in.NodeRepairConfig = toRepairConfig(true, g.RepairRules)
 	}
 	out, err := c.eks.CreateNodegroup(ctx, in)
 	if err != nil {

@@ -76,13 +76,12 @@ func (c *Client) PutObject(ctx context.Context, at api.Storage, u Upload) error 
 	sum := sha256.Sum256(u.Body)
 	in := &s3.PutObjectInput{
 		Bucket: &at.Bucket, Key: &u.Key, ExpectedBucketOwner: &at.BucketOwner,
-		Body:                 bytes.NewReader(u.Body),
-		ChecksumAlgorithm:    types.ChecksumAlgorithmSha256,
-		ChecksumSHA256:       new(base64.StdEncoding.EncodeToString(sum[:])),
-		Metadata:             map[string]string{ownerMetadata: u.Owner},
-		ServerSideEncryption: types.ServerSideEncryptionAes256,
+		Body:              bytes.NewReader(u.Body),
+		ChecksumAlgorithm: types.ChecksumAlgorithmSha256,
+		ChecksumSHA256:    new(base64.StdEncoding.EncodeToString(sum[:])),
+		Metadata:          map[string]string{ownerMetadata: u.Owner},
 	}
-	if at.KMSKeyID != "" {
+	if at.KMSKeyID != "" { // Otherwise the bucket's default applies, and every bucket has one.
 		in.ServerSideEncryption, in.SSEKMSKeyId = types.ServerSideEncryptionAwsKms, &at.KMSKeyID
 	}
 	if !u.Overwrite {

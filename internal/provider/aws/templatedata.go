@@ -8,6 +8,7 @@ import (
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/internal/machine"
 )
 
 // optional returns nil for a zero value, which leaves the choice to AWS.
@@ -36,18 +37,31 @@ func templateData(v NewVersion) *types.RequestLaunchTemplateData {
 	}
 
 	// EKS takes security groups on the instance or on its interfaces, never on both.
-	if m.EFAInterfaces == 0 {
+	interfaces := machine.Interfaces(m, v.EFACards)
+	if len(interfaces) == 0 {
 		data.SecurityGroupIds = m.SecurityGroupIDs
 	}
-	for card := range m.EFAInterfaces {
+	for _, nic := range interfaces {
 		data.NetworkInterfaces = append(data.NetworkInterfaces, types.LaunchTemplateInstanceNetworkInterfaceSpecificationRequest{
-			InterfaceType: new("efa"), NetworkCardIndex: &card, DeviceIndex: new(min(card, 1)),
+			InterfaceType: &nic.Type, NetworkCardIndex: &nic.Card, DeviceIndex: &nic.Device,
 			Groups: m.SecurityGroupIDs, DeleteOnTermination: new(true),
 		})
 	}
+	if len(interfaces) == 1 { // With more, EC2 gives no public address, and takes no word on it.
+		data.NetworkInterfaces[0].AssociatePublicIpAddress = m.PublicAddress
+	}
 
-	if m.PlacementGroup != "" {
-		data.Placement = &types.LaunchTemplatePlacementRequest{GroupName: &m.PlacementGroup}
+	if m.PlacementGroup != "" || m.Dedicated {
+		data.Placement = &types.LaunchTemplatePlacementRequest{GroupName: optional(m.PlacementGroup)}
+	}
+	if m.Dedicated {
+		data.Placement.Tenancy = types.TenancyDedicated
+	}
+	if m.CPU.Cores != 0 {
+		data.CpuOptions = &types.LaunchTemplateCpuOptionsRequest{CoreCount: &m.CPU.Cores, ThreadsPerCore: &m.CPU.ThreadsPerCore}
+	}
+	if m.CPU.Credits != "" {
+		data.CreditSpecification = &types.CreditSpecificationRequest{CpuCredits: new(strings.ToLower(m.CPU.Credits))}
 	}
 	if m.DetailedMonitoring {
 		data.Monitoring = &types.LaunchTemplatesMonitoringRequest{Enabled: new(true)}
@@ -65,7 +79,7 @@ func blockDevice(d mr.Disk) types.LaunchTemplateBlockDeviceMappingRequest {
 		Ebs: &types.LaunchTemplateEbsBlockDeviceRequest{
 			VolumeType: types.VolumeType(d.Type), VolumeSize: optional(d.SizeGiB),
 			Iops: optional(d.IOPS), Throughput: optional(d.Throughput),
-			Encrypted: &d.Encrypted, KmsKeyId: optional(d.KMSKeyID), DeleteOnTermination: new(true),
+			Encrypted: &d.Encrypted, KmsKeyId: optional(d.KMSKeyID), DeleteOnTermination: new(true), SnapshotId: optional(d.SnapshotID),
 		},
 	}
 }
@@ -75,6 +89,8 @@ func metadataOptions(m mr.Metadata) *types.LaunchTemplateInstanceMetadataOptions
 		HttpEndpoint:            types.LaunchTemplateInstanceMetadataEndpointStateEnabled,
 		HttpTokens:              types.LaunchTemplateHttpTokensStateRequired,
 		HttpPutResponseHopLimit: optional(m.HopLimit),
+		// An account may turn this on by default, and EC2 then launches nothing with a slash in a tag's key.
+		InstanceMetadataTags: types.LaunchTemplateInstanceMetadataTagsStateDisabled,
 	}
 	if m.AllowV1 {
 		options.HttpTokens = types.LaunchTemplateHttpTokensStateOptional
@@ -85,17 +101,17 @@ func metadataOptions(m mr.Metadata) *types.LaunchTemplateInstanceMetadataOptions
 	return options
 }
 
+var preferences = map[string]types.CapacityReservationPreference{
+	"None": types.CapacityReservationPreferenceNone, api.ReservationsOnly: types.CapacityReservationPreferenceCapacityReservationsOnly,
+}
+
 func reservation(r api.CapacityReservation) *types.LaunchTemplateCapacityReservationSpecificationRequest {
-	switch {
-	case r.Preference != "":
-		return &types.LaunchTemplateCapacityReservationSpecificationRequest{
-			CapacityReservationPreference: types.CapacityReservationPreference(strings.ToLower(r.Preference)),
-		}
-	case r.ID != "" || r.ResourceGroupARN != "":
-		return &types.LaunchTemplateCapacityReservationSpecificationRequest{CapacityReservationTarget: &types.CapacityReservationTarget{
-			CapacityReservationId: optional(r.ID), CapacityReservationResourceGroupArn: optional(r.ResourceGroupARN),
-		}}
-	default:
+	if r == (api.CapacityReservation{}) {
 		return nil
 	}
+	spec := &types.LaunchTemplateCapacityReservationSpecificationRequest{CapacityReservationPreference: preferences[r.Preference]}
+	if r.ID != "" || r.ResourceGroupARN != "" {
+		spec.CapacityReservationTarget = &types.CapacityReservationTarget{CapacityReservationId: optional(r.ID), CapacityReservationResourceGroupArn: optional(r.ResourceGroupARN)}
+	}
+	return spec
 }

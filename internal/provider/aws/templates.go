@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"time"
 
 	awssdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/internal/machine"
 )
 
 // versionsPerCall is the most that EC2 lists, or deletes, at once.
@@ -46,6 +48,9 @@ type TemplateVersion struct {
 	Description  string
 	ImageID      string
 	InstanceTags map[string]string
+	Created      time.Time
+	// EFACards are the network cards that have an adapter.
+	EFACards []int32
 }
 
 // Ref returns a reference to the version.
@@ -59,6 +64,8 @@ type NewVersion struct {
 	Machine      mr.Machine
 	UserData     []byte
 	InstanceTags map[string]string
+	// EFACards are the network cards that get an adapter, if those are known.
+	EFACards []int32
 }
 
 // Template returns the template of a name, or nil if there is none.
@@ -105,11 +112,16 @@ func (c *Client) TemplateVersion(ctx context.Context, ref TemplateRef) (*Templat
 func fromVersion(v types.LaunchTemplateVersion) TemplateVersion {
 	version := TemplateVersion{
 		TemplateID: awssdk.ToString(v.LaunchTemplateId), Number: awssdk.ToInt64(v.VersionNumber),
-		TemplateName: awssdk.ToString(v.LaunchTemplateName),
-		Default:      awssdk.ToBool(v.DefaultVersion), Description: awssdk.ToString(v.VersionDescription),
+		TemplateName: awssdk.ToString(v.LaunchTemplateName), Created: awssdk.ToTime(v.CreateTime),
+		Default: awssdk.ToBool(v.DefaultVersion), Description: awssdk.ToString(v.VersionDescription),
 	}
 	if data := v.LaunchTemplateData; data != nil {
 		version.ImageID = awssdk.ToString(data.ImageId)
+		for _, nic := range data.NetworkInterfaces {
+			if kind := awssdk.ToString(nic.InterfaceType); kind == machine.EFA || kind == machine.EFAOnly {
+				version.EFACards = append(version.EFACards, awssdk.ToInt32(nic.NetworkCardIndex))
+			}
+		}
 		for _, spec := range data.TagSpecifications {
 			if spec.ResourceType == types.ResourceTypeInstance {
 				version.InstanceTags = fromEC2Tags(spec.Tags)

@@ -95,8 +95,10 @@ type ConfigChange struct {
 	SetTaints    []api.Taint
 	RemoveTaints []api.Taint
 
-	Repair *bool
-	Pace   *mr.Pace
+	// RepairRules are sent with Repair.
+	Repair      *bool
+	RepairRules *api.Repair
+	Pace        *mr.Pace
 }
 
 // ConfigureNodeGroup starts an update that replaces no node.
@@ -112,7 +114,7 @@ func (c *Client) ConfigureNodeGroup(ctx context.Context, ref GroupRef, change Co
 		in.Taints = &types.UpdateTaintsPayload{AddOrUpdateTaints: toTaints(change.SetTaints), RemoveTaints: toTaints(change.RemoveTaints)}
 	}
 	if change.Repair != nil {
-		in.NodeRepairConfig = &types.NodeRepairConfig{Enabled: change.Repair}
+		in.NodeRepairConfig = toRepairConfig(*change.Repair, change.RepairRules)
 	}
 	if change.Pace != nil {
 		in.UpdateConfig = toUpdateConfig(*change.Pace)

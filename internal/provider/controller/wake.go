@@ -76,17 +76,26 @@ func versionsOf(t *mr.LaunchTemplate) string {
 	return fmt.Sprint(t.Status.AtProvider.ID, numbers, termOf(t))
 }
 
-// objectsForTemplate wakes all of a pool's Objects for a new term, and those that are
-// being deleted when a version comes or goes.
+// checkOf changes when a check against EC2's facts is passed.
+func checkOf(t *mr.LaunchTemplate) string {
+	if !naming.Passed(t) {
+		return ""
+	}
+	return "passed " + t.Status.AtProvider.Check.Of
+}
+
+// objectsForTemplate wakes all of a pool's Objects for a new term, those that are being
+// deleted when a version comes or goes, and those that wait for a check when it is passed.
 func (w waker) objectsForTemplate(ctx context.Context, before, after client.Object) []reconcile.Request {
 	objects := &mr.ObjectList{}
-	if !changed(before, after, versionsOf) || w.cache.List(ctx, objects, samePool(cmp.Or(after, before))...) != nil {
+	versions, passed := changed(before, after, versionsOf), changed(before, after, checkOf)
+	if (!versions && !passed) || w.cache.List(ctx, objects, samePool(cmp.Or(after, before))...) != nil {
 		return nil
 	}
 	all := after != nil && changed(before, after, termOf)
 	var requests []reconcile.Request
 	for i := range objects.Items {
-		if o := &objects.Items[i]; all || o.DeletionTimestamp != nil {
+		if o := &objects.Items[i]; all || (versions && o.DeletionTimestamp != nil) || (passed && o.Status.AtProvider.SHA256 == "") {
 			requests = append(requests, request(o))
 		}
 	}
@@ -94,10 +103,11 @@ func (w waker) objectsForTemplate(ctx context.Context, before, after client.Obje
 }
 
 func (w waker) groupsForTemplate(ctx context.Context, before, after client.Object) []reconcile.Request {
-	if !changed(before, after, versionsOf) {
+	versions := changed(before, after, versionsOf)
+	if !versions && !changed(before, after, checkOf) {
 		return nil
 	}
-	return w.groups(ctx, samePool(cmp.Or(after, before)), func(*mr.NodeGroup) bool { return true })
+	return w.groups(ctx, samePool(cmp.Or(after, before)), func(g *mr.NodeGroup) bool { return versions || g.Status.AtProvider.ARN == "" })
 }
 
 // lettingGo names the outgoing groups that a group's present spec lets go.

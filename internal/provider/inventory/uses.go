@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/naming"
 	"github.com/crossplane-contrib/nodepool/internal/provider/aws"
@@ -17,7 +19,8 @@ func Listed(identity naming.Identity, versions []aws.TemplateVersion) []mr.Versi
 	var listed []mr.Version
 	for _, v := range versions {
 		if info, ours := naming.ParseDescription(v.Description); ours {
-			listed = append(listed, mr.Version{Number: v.Number, RevisionInfo: info, ImageID: v.ImageID})
+			_, tags := naming.SplitTags(v.InstanceTags)
+			listed = append(listed, mr.Version{Number: v.Number, RevisionInfo: info, ImageID: v.ImageID, AutoscalerTags: tags, Created: new(metav1.NewTime(v.Created).Rfc3339Copy())})
 		} else if info, named := identity.ParseInstanceTags(v.InstanceTags); named {
 			listed = append(listed, mr.Version{Number: v.Number, RevisionInfo: info, ImageID: v.ImageID, Uses: []mr.Use{mr.UseNotOurs}})
 		}

@@ -33,13 +33,24 @@ func Tags(identity naming.Identity, user map[string]string) map[string]string {
 	return tags
 }
 
-// Retag returns the change that gives something the tags we want, and leaves
-// those of others.
-func Retag(have, want map[string]string) aws.TagChange {
-	var ours []string
+// marks returns those of the keys that the pool has set.
+func marks(have map[string]string) (ours []string) {
 	for chunk := range slices.Chunk([]byte(strings.TrimPrefix(have[naming.TagKeys], "v1:")), keyMark) {
 		ours = append(ours, string(chunk))
 	}
+	return ours
+}
+
+// Foreign reports whether someone else has set a tag.
+func Foreign(have map[string]string, key string) bool {
+	_, set := have[key]
+	return set && !slices.Contains(marks(have), mark(key))
+}
+
+// Retag returns the change that gives something the tags we want, and leaves
+// those of others.
+func Retag(have, want map[string]string) aws.TagChange {
+	ours := marks(have)
 	change := aws.TagChange{Set: map[string]string{}}
 	for _, key := range slices.Sorted(maps.Keys(have)) {
 		if _, wanted := want[key]; !wanted && slices.Contains(ours, mark(key)) {

@@ -2,6 +2,7 @@
 package bottlerocket
 
 import (
+	"slices"
 	"strings"
 
 	"golang.org/x/mod/semver"
@@ -130,20 +131,77 @@ func Offload(b *pool.Boot) (payload, stub []byte, err error) {
 	return payload, encode(inTemplate), checkForEKS(b, inTemplate, nil)
 }
 
-// advanceBootstrap moves a team's bootstrap containers and commands to the stub.
-// In the payload they would arrive after their turn, and not run.
+// advanceBootstrap moves to the stub those of a team's settings that would arrive too late in the payload.
 func advanceBootstrap(b *pool.Boot, early, late []setting) (first, rest []setting, err error) {
+	var faults pool.Faults
 	u := b.UserData
 	for _, s := range late {
-		switch section := s.path[0]; {
-		case section != bootstrapContainers && section != bootstrapCommands:
+		switch name, fatal := needed(s.path); {
+		case name == "" || (!movable(u) && !fatal):
 			rest = append(rest, s)
-		case u.Secret || u.Rotating || u.Replace:
-			return nil, nil, pool.Faults{pool.Invalid(u.Field, "settings.%s would arrive from S3 too late to run: "+
-				"give the user data as content or from a ConfigMap, with mode Merge and onChange Roll, or set storage: Inline", section)}
+		case !movable(u):
+			if fault := pool.Invalid(u.Field, "settings.%s would arrive from S3 too late: %s", name, keepInTemplate); !slices.Contains(faults, fault) {
+				faults = append(faults, fault)
+			}
 		default:
-			early = append(early, s)
+			early = append(slices.DeleteFunc(early, func(ours setting) bool { return slices.Equal(ours.path, s.path) }), s)
 		}
 	}
-	return early, rest, nil
+	return early, rest, faults.Err()
+}
+
+const keepInTemplate = "give the user data as content or from a ConfigMap, with mode Merge and onChange Roll, or set storage: Inline"
+
+// movable reports whether some of a team's user data may go into the template although the rest is in S3.
+func movable(u pool.UserData) bool { return !u.Secret && !u.Rotating && !u.Replace }
+
+// earlySettings take effect only from the template. With true, the boot may not survive them in
+// a payload: a proxy's restarts the runtime of the container that applies it.
+var earlySettings = map[string]bool{
+	bootstrapContainers: true, bootstrapCommands: true, "network.https-proxy": true, "network.no-proxy": true,
+	"kernel.lockdown": false, "kubernetes.hostname-override": false, "kubernetes.hostname-override-source": false,
+}
+
+// needed returns the early setting that a path is in, if any.
+func needed(path []string) (name string, fatal bool) {
+	for n := 1; n <= min(2, len(path)); n++ {
+		if fatal, early := earlySettings[strings.Join(path[:n], ".")]; early {
+			return strings.Join(path[:n], "."), fatal
+		}
+	}
+	return "", false
+}
+
+// Lint warns of a team's settings that would not take effect, or would stop the boot.
+func Lint(b *pool.Boot) (warnings []string) {
+	u := b.UserData
+	theirs, err := read(u)
+	if err != nil {
+		return nil // Rendering refuses it.
+	}
+	for _, s := range leaves(u.Origin, theirs) {
+		if name, fatal := needed(s.path); name != "" && !fatal && !movable(u) && b.Storage == api.StorageS3 {
+			warnings = append(warnings, u.Field+": settings."+name+" arrives from S3 too late to take effect: "+keepInTemplate)
+		}
+	}
+	section, _ := theirs[kubernetes].(table)
+	for _, name := range sortedKeys(section) {
+		if problem := outsideLimits(name, section[name]); problem != "" && !u.Secret {
+			warnings = append(warnings, u.Field+": settings.kubernetes."+name+": "+problem)
+		}
+	}
+	if b.SelfJoin && u.Replace && b.Storage != api.StorageS3 && section["api-server"] == nil {
+		warnings = append(warnings, "spec.userData.mode: with Replace and the class's image, the user data must join the node, and this has no settings.kubernetes.api-server: use Merge")
+	}
+	return warnings
+}
+
+// MergedSize returns the size of some settings once EKS has written each with its whole path.
+func MergedSize(text []byte) int {
+	settings, _ := decode(text, true) // What cannot be read has been refused.
+	size := 0
+	for _, s := range leaves(pool.Origin{}, settings) {
+		size += len(name(s.path)) + len(" = \n") + len(encodeValue(s.value))
+	}
+	return size
 }

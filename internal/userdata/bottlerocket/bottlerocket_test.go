@@ -153,7 +153,7 @@ func TestStubAndPayloadAddUpToTheInlineSettings(t *testing.T) {
 }
 
 func TestSecretStaysOutOfTheStub(t *testing.T) {
-	b := withNodeBlock(true, "settings.network.no-proxy = ['"+sampleboot.Marker+"']")
+	b := withNodeBlock(true, "settings.motd = '"+sampleboot.Marker+"'")
 	b.UserData.Secret, b.TrustedCAs[0].Secret = true, true
 	payload, stub := offload(t, b)
 	script := scriptOf(t, stub)

@@ -2,11 +2,14 @@ package bottlerocket
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/crossplane-contrib/nodepool/internal/pool"
+	"github.com/crossplane-contrib/nodepool/internal/userdata/kubelet"
 )
 
 // A kind is the type of a field of kubelet's configuration, as messages name it.
@@ -83,9 +86,41 @@ func kubeletConfig(b *pool.Boot) (settings []setting, faults pool.Faults) {
 			faults.Add(origin.Field, "must be %s", known.kind)
 			continue
 		}
+		if problem := outsideLimits(known.name, value); problem != "" {
+			faults.Add(origin.Field, "%s", problem)
+		}
+		for _, p := range kubelet.CheckConfig(map[string]json.RawMessage{key: config[key]}) {
+			faults.Add(origin.Field, "%s", p.Message)
+		}
 		settings = append(settings, leaves(origin, table{known.name: value}, kubernetes)...)
 	}
 	return settings, faults
+}
+
+// Bottlerocket takes fewer of these than kubelet does.
+var (
+	signals    = []string{"memory.available", "nodefs.available", "nodefs.inodesFree", "imagefs.available", "imagefs.inodesFree", "pid.available"}
+	reservable = []string{"cpu", "memory", "ephemeral-storage"}
+	knownKeys  = map[string][]string{
+		"eviction-hard": signals, "eviction-soft": signals, "eviction-soft-grace-period": signals, "kube-reserved": reservable, "system-reserved": reservable,
+	}
+)
+
+// outsideLimits says why Bottlerocket would stop its boot at a setting under settings.kubernetes, or nothing.
+func outsideLimits(name string, value any) string {
+	var problems []string
+	entries, _ := value.(table)
+	for _, key := range sortedKeys(entries) {
+		if allowed, limited := knownKeys[name]; limited && !slices.Contains(allowed, key) {
+			problems = append(problems, fmt.Sprintf("has no %s, but only %v", key, allowed))
+		} else if text, _ := entries[key].(string); limited && strings.HasPrefix(text, "100") && strings.HasSuffix(text, "%") {
+			problems = append(problems, fmt.Sprintf("takes a percentage for %s only below 100", key))
+		}
+	}
+	if len(problems) == 0 {
+		return ""
+	}
+	return "Bottlerocket would stop its boot: it " + strings.Join(problems, ", and ")
 }
 
 func (k kind) decode(raw json.RawMessage) (any, bool) {

@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/crossplane-contrib/nodepool/internal/userdata/kubelet"
 	"github.com/crossplane-contrib/nodepool/internal/userdata/node"
 )
 
@@ -51,7 +52,7 @@ func (p *plan) bootstrap() {
 // amendKubelet applies settings as kubelet starts. Any earlier, bootstrap.sh
 // would overwrite them, and EKS gives no way to add to the flags that it passes.
 func (p *plan) amendKubelet(flags []string) {
-	config := p.boot.Kubelet.Config
+	config := kubelet.WithReservedMemory(p.boot)
 	if len(config) == 0 && len(flags) == 0 {
 		return
 	}

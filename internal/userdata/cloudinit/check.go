@@ -14,6 +14,7 @@ import (
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/ami"
 	"github.com/crossplane-contrib/nodepool/internal/pool"
+	"github.com/crossplane-contrib/nodepool/internal/userdata/kubelet"
 	"github.com/crossplane-contrib/nodepool/internal/userdata/node"
 	"github.com/crossplane-contrib/nodepool/internal/userdata/nodeadm"
 	"github.com/crossplane-contrib/nodepool/internal/userdata/trust"
@@ -32,12 +33,14 @@ func Check(b *pool.Boot) (warnings []string, err error) {
 	checkFlags(b, &faults)
 	checkKubeletConfig(b, &faults)
 	checkFiles(b, &faults)
+	warnings, refused := kubelet.Check(b)
+	faults = append(faults, refused...)
 	for _, u := range b.Units {
 		if isOurUnit(b, u.Name) {
 			faults.Add(u.Field+".name", "the join depends on %s: rename the unit, or change that one with a drop-in in node.files", u.Name)
 		}
 	}
-	return append(node.PasswordWarnings(b), trust.Warnings(b)...), faults.Err()
+	return slices.Concat(warnings, node.PasswordWarnings(b), trust.Warnings(b)), faults.Err()
 }
 
 // unsafeInWord reports whether a character would not survive in a value that an
@@ -171,7 +174,6 @@ func isOurUnit(b *pool.Boot, name string) bool {
 // checkContent refuses scripts and units that could only fail on the node.
 func checkContent(b *pool.Boot, faults *pool.Faults) {
 	for _, s := range b.Scripts {
-		node.CheckInterpreter(s, faults)
 		if s.Phase != api.PhasePostJoin && callsJoin(s.Content) {
 			faults.Add(s.Field, "it runs bootstrap.sh or nodeadm init, which runs after it anyway: remove the call")
 		}

@@ -66,10 +66,8 @@ func Offload(b *pool.Boot) (payload, stub []byte, err error) {
 		p := newPlan(b)
 		p.identity()
 		p.trust(late)
+		p.configureNodeadm(dropIn, own.others)
 		p.prepare(own.scripts)
-		if dropIn != nil {
-			p.dropIn("kubelet", dropIn)
-		}
 		p.handOver(own.others)
 		payload = p.standalone()
 	}

@@ -64,7 +64,7 @@ func TestNodeadmReadsTheIntendedValues(t *testing.T) {
 			"instance.environment.default.TEAM":        `"a"`,
 			"featureGates":                             `{"FastImagePull":true}`,
 			"kubelet.config": `{"clusterDNS":["fd12:3:4::a"],"evictionHard":{"memory.available":"5%","nodefs.available":"9%"},` +
-				`"maxPods":58,"podPidsLimit":4096}`,
+				`"kubeReserved":{"memory":"893Mi"},"maxPods":58,"podPidsLimit":4096}`,
 			"kubelet.flags": `["--node-labels=example.com/tier=,team=a","--register-with-taints=team=a:NoSchedule,new:NoExecute",` +
 				`"--v=3","--eviction-soft=nodefs.available<15%","--root-dir=/✓"]`,
 		} {
@@ -192,7 +192,7 @@ func TestUnitsStartOnlyWhereTheyCan(t *testing.T) {
 	m.Write("/tmp/systemctl", nil)
 	_, err := m.Run(stateDir+"/boot", "postjoin")
 	m.must(err)
-	expect(t, "after the join", "is-active --quiet kubelet.service\nenable a-needs-late.service\nstart --no-block a-needs-late.service\n"+
+	expect(t, "after the join", "enable a-needs-late.service\nstart --no-block a-needs-late.service\n"+
 		"enable late.service\nstart --no-block late.service\n", m.Read("/tmp/systemctl"))
 }
 

@@ -37,6 +37,7 @@ func newMachine(t *testing.T) *machine {
 	for _, name := range []string{"systemctl", "sleep", "update-ca-trust", "update-ca-certificates", "setup-local-disks"} {
 		m.Write("/usr/local/bin/"+name, []byte("#!/bin/sh\necho \"$*\" >>/tmp/"+name+"\n"))
 	}
+	m.Write("/usr/local/bin/journalctl", []byte("#!/bin/sh\necho 'Successfully registered node'\n"))
 	m.Write("/usr/local/bin/nodeadm", []byte("# reads /etc/eks/nodeadm.d\n"))
 	m.Write("/usr/local/bin/aws", []byte("#!/bin/bash\ncp /tmp/object \"${@: -1}\"\n"))
 	m.Write("/etc/eks/bootstrap.sh", []byte("#!/bin/sh\nprintf '%s\\n' \"$@\" >/tmp/bootstrap\n"))

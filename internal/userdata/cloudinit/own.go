@@ -77,6 +77,9 @@ func (r *ownReader) checkEnvelope(doc parts.Document) {
 	if !r.boot.SelfJoin && (!doc.Multipart || doc.Gzipped) {
 		r.refusef("EKS adds its bootstrap only to uncompressed MIME multipart: wrap it, or use mode: Merge")
 	}
+	if doc.Unclosed && (r.boot.Traits().Nodeadm || !r.boot.SelfJoin) {
+		r.refusef("nodeadm and EKS need MIME whose last boundary ends in --: add that, or use mode: Merge")
+	}
 	if doc.Unversioned {
 		r.refusef("cloud-init ignores MIME without a MIME-Version header: add MIME-Version: 1.0")
 	}
@@ -107,7 +110,10 @@ func (r *ownReader) read(p parts.Part) {
 	if !b.UserData.Replace && callsJoin(p.Body) {
 		r.refusef("runs bootstrap.sh or nodeadm init, which would join the node twice: remove the call, or use mode: Replace")
 	}
-	if p.Type == parts.Script && !bytes.HasPrefix(p.Body, []byte("#!")) {
+	if !b.UserData.Replace {
+		p.Body = withInterpreter(p)
+	}
+	if p.Type == parts.Script && !bytes.HasPrefix(p.Body, []byte("#!")) && !distribution(b).OldCloudInit {
 		r.refusef("a script must start with #!, with nothing before it")
 	}
 	if p.Type == parts.Script {
@@ -122,6 +128,27 @@ func (r *ownReader) read(p parts.Part) {
 		r.checkCloudConfig(p)
 	}
 	r.others = append(r.others, p)
+}
+
+// withInterpreter names one for a script that does not. AL2's cloud-init falls back to a shell, and later ones do not run it.
+func withInterpreter(p parts.Part) []byte {
+	const boothook = "#cloud-boothook"
+	body := bytes.TrimLeft(p.Body, " \t\r\n")
+	switch {
+	case p.Type == parts.Boothook:
+		if rest, marked := bytes.CutPrefix(body, []byte(boothook)); marked {
+			body = bytes.TrimLeft(rest, " \t\r\n")
+		}
+		if !bytes.HasPrefix(body, []byte("#!")) {
+			return slices.Concat([]byte(boothook+"\n#!/bin/sh\n"), body)
+		}
+	case !strings.HasPrefix(p.Type, parts.Script):
+	case bytes.HasPrefix(body, []byte("#!")):
+		return body
+	default:
+		return slices.Concat([]byte("#!/bin/sh\n"), body)
+	}
+	return p.Body
 }
 
 // canOffload reports whether a part still takes effect when it is written to a
@@ -156,6 +183,9 @@ func (r *ownReader) readNodeConfig(p parts.Part) {
 		r.refusef("is not a valid NodeConfig: %v", err)
 	}
 	if b.UserData.Replace {
+		if len(docs) == 1 && docs[0].Respelt {
+			r.refusef("nodeadm reads a NodeConfig that starts with a brace as JSON: write it without the outer braces, or use mode: Merge")
+		}
 		if len(docs) > 1 {
 			r.refusef("nodeadm reads only the first YAML document: give each a part of its own, or use mode: Merge")
 		}
@@ -171,6 +201,10 @@ func (r *ownReader) readNodeConfig(p parts.Part) {
 		if doc.Spec.Instance.Environment != nil && olderThan(b, environmentRelease) {
 			r.refusef("release %s ignores spec.instance.environment: set spec.image.release to one from %s or later", b.Release, environmentRelease)
 		}
-		r.others = append(r.others, parts.Part{Type: parts.NodeConfig, Body: doc.Text})
+		if text, err := doc.Beside(b); err != nil {
+			r.refusef("cannot be written: %v", err)
+		} else if text != nil {
+			r.others = append(r.others, parts.Part{Type: parts.NodeConfig, Body: text})
+		}
 	}
 }

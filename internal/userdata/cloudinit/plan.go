@@ -81,7 +81,7 @@ func (p *plan) prepare(own []parts.Part) {
 		}
 	}
 	for _, s := range own {
-		p.script(preJoin, "user-data", unixLines(s.Body))
+		p.script(preJoin, "user-data", node.Clean(s.Body))
 	}
 	// Units start after the scripts, which may install what they run.
 	p.units()
@@ -92,23 +92,40 @@ func (p *plan) prepare(own []parts.Part) {
 	}
 }
 
-// handOver writes the user's parts where cloud-init and nodeadm look next, as
+// handOver writes the user's parts where cloud-init looks next, as
 // they would not be found in a payload.
 func (p *plan) handOver(own []parts.Part) {
 	for i, part := range own {
 		number := fmt.Sprintf("%03d", i+1)
 		switch part.Type {
 		case parts.NodeConfig:
-			p.dropIn("user-data-"+number, part.Body)
 		case parts.CloudConfig:
 			p.put("/etc/cloud/cloud.cfg.d/99-nodepool-"+number+".cfg", 0o600, part.Body)
 		case parts.Boothook:
-			body := bytes.TrimPrefix(bytes.TrimLeft(unixLines(part.Body), " \t\r\n"), []byte("#cloud-boothook"))
+			body := bytes.TrimPrefix(bytes.TrimLeft(node.Clean(part.Body), " \t\r\n"), []byte("#cloud-boothook"))
 			p.put(stateDir+"/boothook.d/"+number, 0o700, bytes.TrimLeft(body, " \t\r\n"))
 		default:
 			frequency := strings.TrimPrefix(part.Type, parts.Script+"-")
-			p.put("/var/lib/cloud/scripts/"+frequency+"/nodepool-"+number, 0o700, unixLines(part.Body))
+			p.put("/var/lib/cloud/scripts/"+frequency+"/nodepool-"+number, 0o700, node.Clean(part.Body))
 		}
+	}
+}
+
+// configureNodeadm gives it the NodeConfigs that are not in the template. It applies them at
+// once, or it would do so after the pool's files and scripts, and undo what those changed.
+func (p *plan) configureNodeadm(ours []byte, own []parts.Part) {
+	before := p.Len()
+	if ours != nil {
+		p.dropIn("kubelet", ours)
+	}
+	for i, part := range own {
+		if part.Type == parts.NodeConfig {
+			p.dropIn(fmt.Sprintf("user-data-%03d", i+1), part.Body)
+		}
+	}
+	if p.Len() > before {
+		const cache = "/run/eks/nodeadm/config.json"
+		p.line("[[ ! -e " + cache + " ]] || nodeadm init --skip run -c imds://user-data -c file://" + nodeadm.DropInDir + "/ --config-cache " + cache + " || true")
 	}
 }
 
@@ -123,12 +140,4 @@ func (p *plan) requireDropIns() { p.line(string(execute("drop-ins.tmpl", nil))) 
 
 func isDropIn(b *pool.Boot, path string) bool {
 	return b.Traits().Nodeadm && strings.HasPrefix(path, nodeadm.DropInDir+"/")
-}
-
-// unixLines fixes a script from Windows, as cloud-init does.
-func unixLines(script []byte) []byte {
-	if !node.HasWindowsLines(script) {
-		return script
-	}
-	return bytes.ReplaceAll(script, []byte("\r\n"), []byte("\n"))
 }

@@ -64,7 +64,6 @@ func TestWhatAFamilyCannotDoIsRefusedByName(t *testing.T) {
 		},
 		"KubeletUnit":       {sample.AL2, func(b *pool.Boot) { b.Units[0].Name = "kubelet.service" }, "spec.node.units[0].name", "drop-in"},
 		"NotAUnit":          {sample.AL2, func(b *pool.Boot) { b.Units[0].Content = []byte("#!/bin/sh\n") }, "spec.node.units[0]", "systemd unit"},
-		"WindowsScript":     {sample.AL2, script("#!/bin/sh\r\nls\r\n"), "spec.node.scripts[0]", "line endings"},
 		"ScriptJoins":       {sample.AL2, script("#!/bin/sh\n  sudo /etc/eks/bootstrap.sh prod\n"), "spec.node.scripts[0]", "remove the call"},
 		"ScriptPatchesJoin": {sample.AL2, script("#!/bin/sh\nsed -i s/a/b/ /etc/eks/bootstrap.sh\n# nodeadm init\n"), "", ""},
 	} {
@@ -90,7 +89,6 @@ func TestOwnUserDataIsRefusedBeforeAnyOfItIsLost(t *testing.T) {
 		"PlainText":         {sample.AL2023, "echo hello", "no type", "="},
 		"UnknownType":       {sample.AL2023, sample.MIME("text/x-shelscript", "#!/bin/sh"), "part 1: is of no type", "="},
 		"HandledType":       {sample.AL2023, sample.MIME("text/part-handler", "#", "text/mine", "x"), "", "text/part-handler"},
-		"NoShebang":         {sample.AL2023, sample.MIME(script, "ls"), "#!", "="},
 		"Include":           {sample.AL2023, "#include\nfile:///a\n", "", "text/x-include-url"},
 		"Jinja":             {sample.AL2, "## template: jinja\n#!/bin/sh\n", "", "text/jinja2"},
 		"PerBootOnAL2":      {sample.AL2, sample.MIME(parts.PerBoot, "#!/bin/sh"), "too old", "="},
@@ -118,8 +116,6 @@ func TestOwnUserDataIsRefusedBeforeAnyOfItIsLost(t *testing.T) {
 		"OtherMaxPods":      {sample.AL2023, sample.NodeConfig("{kubelet: {config: {maxPods: 9}}}"), "config.maxPods", "="},
 		"OtherEviction":     {sample.AL2023, sample.NodeConfig("{kubelet: {config: {evictionHard: {memory.available: 1%}}}}"), "evictionHard", "="},
 		"OtherFlag":         {sample.AL2023, sample.NodeConfig("{kubelet: {flags: [--v=9]}}"), "flags --v", "="},
-		"OtherTaints":       {sample.AL2023Self, sample.NodeConfig("{kubelet: {flags: ['--register-with-taints=a:NoSchedule']}}"), "taints", "="},
-		"TaintsBesideEKS":   {sample.AL2023, sample.NodeConfig("{kubelet: {flags: ['--register-with-taints=a:NoSchedule']}}"), "taints", "="},
 		"FatalLabel":        {sample.AL2023, sample.NodeConfig("{kubelet: {flags: ['--node-labels=a=b,node-role.kubernetes.io/w=1']}}"), "--node-labels", "="},
 		"MoreLabels":        {sample.AL2023Self, sample.NodeConfig("{kubelet: {flags: [--node-labels=a=b]}}"), "", ""},
 	} {

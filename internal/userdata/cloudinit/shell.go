@@ -10,13 +10,14 @@ import (
 
 	"github.com/crossplane-contrib/nodepool/internal/ami"
 	"github.com/crossplane-contrib/nodepool/internal/pool"
+	"github.com/crossplane-contrib/nodepool/internal/userdata/node"
 	"github.com/crossplane-contrib/nodepool/internal/userdata/parts"
 )
 
 //go:embed scripts
 var scriptFiles embed.FS
 
-var scripts = template.Must(template.New("").Funcs(template.FuncMap{"quote": quote}).ParseFS(scriptFiles, "scripts/*"))
+var scripts = template.Must(template.New("").Funcs(template.FuncMap{"quote": quote, "registered": func() string { return node.Registered }}).ParseFS(scriptFiles, "scripts/*"))
 
 var bareWord = regexp.MustCompile(`^[A-Za-z0-9_./:=@,+-]+$`)
 

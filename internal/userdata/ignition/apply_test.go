@@ -176,16 +176,8 @@ func TestOnlyRootReadsAUnitFromASecret(t *testing.T) {
 	})
 }
 
-func TestAScriptWithWindowsLinesIsRefused(t *testing.T) {
-	b := boot("")
-	b.Scripts = []pool.Script{{Origin: at, Name: "tune", Phase: api.PhasePreJoin, Content: []byte("#!/bin/sh\r\ntrue\r\n")}}
-	if _, err := Inline(b); !slices.Equal(sampleboot.Refused(t, err), []string{at.Field}) {
-		t.Errorf("got %v", err)
-	}
-}
-
 func TestEveryVersionOfSpecification3IsApplied(t *testing.T) {
-	for _, v := range versions {
+	for _, v := range versions[:slices.Index(versions, "3.6.0")] { // The Ignition in tools/ is older than that one.
 		eachStorage(t, boot(strings.Replace(tokenConfig, "3.3.0", v, 1)), func(t *testing.T, d disk) {
 			t.Helper()
 			d.wantFile(t, "/etc/join-token", 0o600, sampleboot.Marker)

@@ -8,6 +8,7 @@ package ignition
 import (
 	"crypto/sha512"
 	"encoding/hex"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -47,6 +48,25 @@ func Check(b *pool.Boot) (warnings []string, err error) {
 	}
 	return warnings, faults.Err()
 }
+
+// Lint warns of a pool that nothing in sight joins to the cluster.
+func Lint(b *pool.Boot) (warnings []string) {
+	mentions := joiner.Match(b.UserData.Content)
+	for _, u := range b.Units {
+		mentions = mentions || joiner.MatchString(u.Name) || joiner.Match(u.Content)
+	}
+	for _, s := range b.Scripts {
+		mentions = mentions || joiner.Match(s.Content)
+		warnings = append(warnings, node.LintShell(s.Origin, s.Content)...)
+	}
+	if !mentions {
+		warnings = append(warnings, "spec.node.units: no unit starts kubelet, so the node joins only if its image does that by itself: see examples/ignition.yaml")
+	}
+	return warnings
+}
+
+// joiner also matches a config that merges another, which may have the unit.
+var joiner = regexp.MustCompile(`kubelet|bootstrap\.sh|"(merge|append|replace)"\s*:\s*[\[{]\s*[{"]`)
 
 // writable reports whether a file that Ignition writes is there after the boot.
 func writable(path string) bool {

@@ -73,8 +73,10 @@ func newPlan(b *pool.Boot, legacy, marked bool) *plan {
 		}
 	}
 	if len(b.TrustedCAs) > 0 {
-		// Flatcar rebuilds its bundle only if that is no longer the link that it ships.
-		p.addFile(itself, unitDir+"update-ca-certificates.service.d/nodepool.conf", 0o644, serialize(option("Unit", "ConditionPathIsSymbolicLink", "")))
+		// Flatcar rebuilds its bundle only if that is no longer the link that it ships, and then
+		// with --skip-rehash, which leaves out a certificate that has no link by its hash yet.
+		p.addFile(itself, unitDir+"update-ca-certificates.service.d/nodepool.conf", 0o644, serialize(
+			option("Unit", "ConditionPathIsSymbolicLink", ""), option("Service", "ExecStart", ""), option("Service", "ExecStart", "/usr/sbin/update-ca-certificates")))
 	}
 	for _, m := range b.RegistryMirrors {
 		p.addFile(m.Field, node.HostsPath(m), 0o644, node.HostsTOML(m))
@@ -113,7 +115,7 @@ func (p *plan) addUnits(b *pool.Boot) {
 		aroundKubelet = append(aroundKubelet, option("Unit", "Requires", preJoinUnit), option("Unit", "After", preJoinUnit))
 	}
 	if run := p.addScripts(b, api.PhasePostJoin); run != nil {
-		running := option("Service", "ExecStartPre", "/usr/bin/systemctl is-active --quiet "+kubeletUnit)
+		running := option("Service", "ExecStartPre", `/usr/bin/env bash -c "until grep -q '`+node.Registered+`' <(journalctl -b -u `+kubeletUnit+`); do sleep 2; done"`)
 		p.addOneshot(postJoinUnit, append(run, running), option("Unit", "After", kubeletUnit))
 		aroundKubelet = append(aroundKubelet, option("Unit", "Wants", postJoinUnit))
 	}
@@ -153,7 +155,6 @@ func (p *plan) addScripts(b *pool.Boot, phase api.ScriptPhase) []*systemd.UnitOp
 		if s.Phase != phase {
 			continue
 		}
-		node.CheckInterpreter(s, &p.faults)
 		script := fmt.Sprintf("/etc/nodepool/scripts/%02d-%s", i, s.Name)
 		p.addFile(s.Field, script, 0o700, s.Content)
 

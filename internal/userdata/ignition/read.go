@@ -7,10 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/coreos/ignition/v2/config/v3_5"
+	"github.com/coreos/ignition/v2/config/v3_6_experimental"
 	"github.com/vincent-petithory/dataurl"
 
 	"github.com/crossplane-contrib/nodepool/internal/pool"
@@ -23,9 +24,12 @@ const (
 	maxPath    = 4096
 )
 
+// newest is checked as the draft that it was released from.
+const newest = "3.6.0"
+
 var (
 	legacyVersions = []string{"2.0.0", "2.1.0", "2.2.0", "2.3.0", "2.4.0"}
-	versions       = []string{"3.0.0", "3.1.0", "3.2.0", "3.3.0", "3.4.0", "3.5.0"}
+	versions       = []string{"3.0.0", "3.1.0", "3.2.0", "3.3.0", "3.4.0", "3.5.0", newest}
 )
 
 // A document is a team's own config, known to be valid.
@@ -150,10 +154,19 @@ func wrongType(err error, content []byte) error {
 	return errors.New("it cannot be decoded")
 }
 
+var (
+	newestVersion = regexp.MustCompile(`("version"\s*:\s*)"3\.6\.0"`)
+	oemSource     = regexp.MustCompile(`("source"\s*:\s*)"oem:///?`)
+)
+
 // validate asks Ignition. A key that it does not know is only a warning there,
 // but is refused here, since what it asks for would not happen.
 func (r *reader) validate(d *document, content []byte) error {
-	_, report, err := v3_5.ParseCompatibleVersion(content)
+	if d.outline.Ignition.Version == newest {
+		content = newestVersion.ReplaceAll(content, []byte(`$1"3.6.0-experimental"`))
+	}
+	// Flatcar's Ignition also reads files from the image's OEM partition.
+	_, report, err := v3_6_experimental.ParseCompatibleVersion(oemSource.ReplaceAll(content, []byte(`$1"http://oem/`)))
 
 	var problems []string
 	for _, e := range report.Entries {

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/crossplane-contrib/nodepool/internal/pool"
+	"github.com/crossplane-contrib/nodepool/internal/userdata/kubelet"
 	"github.com/crossplane-contrib/nodepool/internal/userdata/node"
 )
 
@@ -36,7 +37,7 @@ type Spec struct {
 	Containerd   containerd      `json:"containerd,omitzero"`
 	FeatureGates map[string]bool `json:"featureGates,omitempty"`
 	Instance     instance        `json:"instance,omitzero"`
-	Kubelet      kubelet         `json:"kubelet,omitzero"`
+	Kubelet      kubeletSpec     `json:"kubelet,omitzero"`
 }
 
 type cluster struct {
@@ -70,7 +71,7 @@ type network struct {
 	Domains     []string `json:"domains,omitempty"`
 }
 
-type kubelet struct {
+type kubeletSpec struct {
 	Config            map[string]json.RawMessage `json:"config,omitempty"`
 	Flags             []string                   `json:"flags,omitempty"`
 	MaxPodsExpression string                     `json:"maxPodsExpression,omitempty"`
@@ -102,8 +103,8 @@ func For(b *pool.Boot) (Spec, error) {
 		}
 		settings["clusterDNS"] = dns
 	}
-	if len(b.Kubelet.Config) > 0 {
-		if err := json.Unmarshal(b.Kubelet.Config, &settings); err != nil {
+	if config := kubelet.WithReservedMemory(b); len(config) > 0 {
+		if err := json.Unmarshal(config, &settings); err != nil {
 			return Spec{}, fmt.Errorf("cannot read kubelet's configuration: %w", err)
 		}
 	}
@@ -126,7 +127,7 @@ func For(b *pool.Boot) (Spec, error) {
 // Split returns what nodeadm needs before cloud-init has run, and what can wait
 // for a drop-in.
 func (s Spec) Split() (early, late Spec) {
-	late.Kubelet, s.Kubelet = s.Kubelet, kubelet{}
+	late.Kubelet, s.Kubelet = s.Kubelet, kubeletSpec{}
 	return s, late
 }
 

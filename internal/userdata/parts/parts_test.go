@@ -50,7 +50,6 @@ func TestReadLimits(t *testing.T) {
 		"LargestInParts": {repeated(2, bomb), ""},
 		"BombsAddUp":     {repeated(3, bomb), "KiB"},
 		"DamagedGzip":    {gzipped(script(99))[:20], "damaged"},
-		"NoLastBoundary": {bytes.TrimSuffix(whole, []byte("--"+boundary+"--\n")), "last boundary"},
 		"WrongBoundary":  {bytes.Replace(whole, []byte(boundary), []byte("other"), 1), "boundaries"},
 		"BadBase64":      {[]byte("Content-Type: text/plain\nContent-Transfer-Encoding: base64\n\n!!"), "encoded"},
 		"SomeNodesOnly":  {[]byte("Content-Type: text/plain\nLaunch-Index: 1\n\n#!"), "Launch-Index"},

@@ -36,6 +36,8 @@ type Document struct {
 	Multipart bool
 	// Gzipped is true if the document was compressed as a whole.
 	Gzipped bool
+	// Unclosed is true if a last boundary is missing.
+	Unclosed bool
 	// Unversioned is true of MIME that cloud-init would take for plain text.
 	Unversioned bool
 }
@@ -84,7 +86,13 @@ func (r *reader) entity(header textproto.MIMEHeader, body io.Reader, depth int) 
 	}
 
 	r.Multipart = true
-	children := multipart.NewReader(body, params["boundary"])
+	text, err := io.ReadAll(body)
+	if err != nil {
+		return errors.New("has a MIME part that is cut short")
+	}
+	whole := closed(text, params["boundary"])
+	r.Unclosed = r.Unclosed || !bytes.Equal(whole, text)
+	children := multipart.NewReader(bytes.NewReader(whole), params["boundary"])
 	for {
 		child, err := children.NextRawPart()
 		// A missing boundary gives an error that wraps EOF, so this is not errors.Is.
@@ -101,6 +109,22 @@ func (r *reader) entity(header textproto.MIMEHeader, body io.Reader, depth int) 
 			return err
 		}
 	}
+}
+
+// closed gives a multipart body its last boundary, which cloud-init does without.
+func closed(text []byte, boundary string) []byte {
+	mark := []byte("--" + boundary)
+	if bytes.Contains(text, slices.Concat(mark, []byte("--"))) || !bytes.Contains(text, mark) {
+		return text
+	}
+	if open := bytes.TrimRight(text, " \t\r\n"); bytes.HasSuffix(open, mark) {
+		return slices.Concat(open, []byte("--\n"))
+	}
+	newline := "\n"
+	if bytes.Contains(text, slices.Concat(mark, []byte("\r\n"))) {
+		newline = "\r\n"
+	}
+	return slices.Concat(text, []byte(newline), mark, []byte("--"+newline))
 }
 
 func (r *reader) leaf(mediaType string, header textproto.MIMEHeader, encoded io.Reader, depth int) error {

@@ -3,6 +3,7 @@ package windows
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"unicode/utf8"
@@ -17,6 +18,7 @@ var (
 	otherFormat = regexp.MustCompile(`(?i)^\s*(<[a-z]|version: |#cloud-config|MIME-Version:|Content-Type:|#!.*\b(ba|da|z)?sh\b)`)
 	agentFormat = regexp.MustCompile(`^\s*(<[a-z]|version: )`)
 
+	otherTag     = regexp.MustCompile(`<(persist|script|detach|runAsLocalSystem|powershellArguments)>`)
 	blockComment = regexp.MustCompile(`(?s)<#.*?#>`)
 	bootstrap    = regexp.MustCompile(`(?im)^[^#\n]*Start-EKSBootstrap`)
 
@@ -32,6 +34,9 @@ func unwrap(content []byte) (inner []byte, wrapped bool, err error) {
 		return content, false, nil
 	}
 	inner, after, closed := bytes.Cut(rest, []byte(closeTag))
+	if tag := otherTag.Find(after); tag != nil {
+		return nil, true, fmt.Errorf("has the tag %s beside its %s block, and EKS keeps only that block: remove the tag, or use one of the class's images with mode: Replace", tag, openTag)
+	}
 	if !closed || len(after) > 0 {
 		return nil, true, errOneBlock
 	}

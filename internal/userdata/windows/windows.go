@@ -92,6 +92,14 @@ func checkKubelet(b *pool.Boot) pool.Faults {
 	return faults
 }
 
+// Lint warns of user data that replaces ours and does not join the node.
+func Lint(b *pool.Boot) []string {
+	if b.SelfJoin && b.UserData.Replace && !joins(b.UserData.Content) {
+		return []string{"spec.userData.mode: with Replace and the class's image, the user data must join the node, and this does not call Start-EKSBootstrap: use Merge"}
+	}
+	return nil
+}
+
 // Inline returns the block that prepares the node and, in our mode, joins it.
 func Inline(b *pool.Boot) ([]byte, error) { return whole(b, true) }
 

@@ -137,11 +137,12 @@ spec:
                         type: string
                       preference:
                         description: |-
-                          Preference is Open, to use any open reservation that matches, or None.
-                          The default is Open.
+                          Preference is Open, to use any open reservation that matches, None, or Only, to
+                          launch nothing outside a reservation. The default is Open.
                         enum:
                         - Open
                         - None
+                        - Only
                         type: string
                       resourceGroupArn:
                         description: ResourceGroupARN is a group of reservations.
@@ -149,9 +150,10 @@ spec:
                         type: string
                     type: object
                     x-kubernetes-validations:
-                    - message: set one of id, resourceGroupArn and preference
-                      rule: '[has(self.id), has(self.resourceGroupArn), has(self.preference)].filter(x,
-                        x).size() <= 1'
+                    - message: set one of id, resourceGroupArn and preference; only
+                        the preference Only goes with another
+                      rule: '[has(self.id), has(self.resourceGroupArn), has(self.preference)
+                        && self.preference != ''Only''].filter(x, x).size() <= 1'
                   capacityType:
                     description: CapacityType is how instances are bought. The default
                       is OnDemand.
@@ -160,6 +162,33 @@ spec:
                     - Spot
                     - CapacityBlock
                     type: string
+                  cpu:
+                    description: CPU sets the processors of each node.
+                    properties:
+                      cores:
+                        description: Cores is the number of cores. The default is
+                          the instance type's.
+                        format: int32
+                        maximum: 4096
+                        minimum: 1
+                        type: integer
+                      credits:
+                        description: Credits says whether a burstable type may spend
+                          more than it has earned. The default is the account's.
+                        enum:
+                        - Standard
+                        - Unlimited
+                        type: string
+                      threadsPerCore:
+                        description: ThreadsPerCore is 1 to turn multithreading off.
+                        format: int32
+                        maximum: 2
+                        minimum: 1
+                        type: integer
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set cores and threadsPerCore together
+                      rule: has(self.cores) == has(self.threadsPerCore)
                   deletionPolicy:
                     description: |-
                       DeletionPolicy says what deleting the pool does in AWS. The default is
@@ -183,6 +212,10 @@ spec:
                         maximum: 32
                         minimum: 1
                         type: integer
+                      only:
+                        description: Only makes them efa-only interfaces, which take
+                          no address, beside one ordinary interface.
+                        type: boolean
                     type: object
                   image:
                     description: Image is what the nodes boot. The default is EKS's
@@ -221,6 +254,7 @@ spec:
                         - NVIDIA
                         - Neuron
                         - FIPS
+                        - NVIDIAFIPS
                         - Core2019
                         - Full2019
                         - Core2022
@@ -293,12 +327,70 @@ spec:
                       group.
                     maxLength: 255
                     type: string
+                  publicAddress:
+                    description: PublicAddress gives each node a public IPv4 address,
+                      or none. The default is the subnet's.
+                    type: boolean
                   repair:
                     description: Repair lets EKS replace unhealthy nodes.
                     properties:
                       enabled:
                         description: Enabled is false by default.
                         type: boolean
+                      maxParallel:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: 'MaxParallel is how many nodes are repaired at
+                          once: a number, or a percentage such as "20%".'
+                        x-kubernetes-int-or-string: true
+                      maxUnhealthy:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: 'MaxUnhealthy stops repairs while more nodes
+                          than this are unhealthy: a number, or a percentage.'
+                        x-kubernetes-int-or-string: true
+                      overrides:
+                        description: Overrides change what EKS does about some faults.
+                        items:
+                          description: A RepairOverride says what to do about one
+                            fault that the node monitoring agent reports.
+                          properties:
+                            action:
+                              description: Action is what EKS then does.
+                              enum:
+                              - Replace
+                              - Reboot
+                              - NoAction
+                              type: string
+                            condition:
+                              description: Condition is the Node's condition, such
+                                as AcceleratedHardwareReady.
+                              maxLength: 128
+                              minLength: 1
+                              type: string
+                            reason:
+                              description: Reason is that condition's, such as NvidiaXID13Error.
+                              maxLength: 128
+                              minLength: 1
+                              type: string
+                            waitMinutes:
+                              description: WaitMinutes is how long the fault must
+                                last.
+                              format: int32
+                              maximum: 1440
+                              minimum: 1
+                              type: integer
+                          required:
+                          - action
+                          - condition
+                          - reason
+                          - waitMinutes
+                          type: object
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-type: atomic
                     type: object
                   revisionHistoryLimit:
                     description: |-
@@ -451,7 +543,8 @@ spec:
                       type: string
                     description: |-
                       Tags are put on the node group, Auto Scaling group, launch template,
-                      instances, volumes and network interfaces.
+                      instances, volumes and network interfaces. Those that start with
+                      k8s.io/cluster-autoscaler/ are not put on what is launched.
                     maxProperties: 40
                     type: object
                   taints:
@@ -484,11 +577,18 @@ spec:
                     maxItems: 50
                     type: array
                     x-kubernetes-list-type: atomic
+                  tenancy:
+                    description: Tenancy is Default, or Dedicated for hardware that
+                      no other account uses.
+                    enum:
+                    - Default
+                    - Dedicated
+                    type: string
                   volumes:
                     description: Volumes are the EBS volumes of each node.
                     properties:
                       additional:
-                        description: Additional volumes are attached empty, neither
+                        description: Additional volumes are attached, but neither
                           formatted nor mounted.
                         items:
                           description: An AdditionalVolume is a volume beyond those
@@ -515,13 +615,21 @@ spec:
                               maxLength: 2048
                               type: string
                             size:
+                              allOf:
+                              - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              - pattern: ^[0-9.+]{1,32}([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                               anyOf:
                               - type: integer
                               - type: string
                               description: Size is a whole number of gibibytes, such
                                 as 50Gi. The default is the image's.
-                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                               x-kubernetes-int-or-string: true
+                            snapshotId:
+                              description: SnapshotID fills a data or an additional
+                                volume from a snapshot.
+                              maxLength: 32
+                              pattern: ^snap-[0-9a-f]+$
+                              type: string
                             throughput:
                               description: Throughput is in MiB/s, for gp3.
                               format: int32
@@ -567,13 +675,21 @@ spec:
                             maxLength: 2048
                             type: string
                           size:
+                            allOf:
+                            - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            - pattern: ^[0-9.+]{1,32}([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                             anyOf:
                             - type: integer
                             - type: string
                             description: Size is a whole number of gibibytes, such
                               as 50Gi. The default is the image's.
-                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                             x-kubernetes-int-or-string: true
+                          snapshotId:
+                            description: SnapshotID fills a data or an additional
+                              volume from a snapshot.
+                            maxLength: 32
+                            pattern: ^snap-[0-9a-f]+$
+                            type: string
                           throughput:
                             description: Throughput is in MiB/s, for gp3.
                             format: int32
@@ -608,13 +724,21 @@ spec:
                             maxLength: 2048
                             type: string
                           size:
+                            allOf:
+                            - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            - pattern: ^[0-9.+]{1,32}([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                             anyOf:
                             - type: integer
                             - type: string
                             description: Size is a whole number of gibibytes, such
                               as 50Gi. The default is the image's.
-                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                             x-kubernetes-int-or-string: true
+                          snapshotId:
+                            description: SnapshotID fills a data or an additional
+                              volume from a snapshot.
+                            maxLength: 32
+                            pattern: ^snap-[0-9a-f]+$
+                            type: string
                           throughput:
                             description: Throughput is in MiB/s, for gp3.
                             format: int32
@@ -1196,8 +1320,9 @@ spec:
                     description: Allow lists the privileged fields that pools may
                       set.
                     items:
-                      description: A Capability is a pool field that can give a team
-                        root on a node, or its role.
+                      description: |-
+                        A Capability is a pool field that can give a team root on a node or its role, or that reaches
+                        others' data or the internet.
                       enum:
                       - proxy
                       - trustedCAs
@@ -1209,6 +1334,8 @@ spec:
                       - userData
                       - sshKeyName
                       - metadataOptions
+                      - publicAddress
+                      - snapshots
                       type: string
                     maxItems: 32
                     type: array
@@ -1537,6 +1664,11 @@ spec:
                   certificateAuthority:
                     description: CertificateAuthority is the API server's CA, as base64
                       of PEM.
+                    type: string
+                  created:
+                    description: Created tells the cluster from an earlier one of
+                      its name.
+                    format: date-time
                     type: string
                   endpoint:
                     description: Endpoint is the API server's URL.

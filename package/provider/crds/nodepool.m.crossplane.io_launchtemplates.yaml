@@ -87,11 +87,12 @@ spec:
                             type: string
                           preference:
                             description: |-
-                              Preference is Open, to use any open reservation that matches, or None.
-                              The default is Open.
+                              Preference is Open, to use any open reservation that matches, None, or Only, to
+                              launch nothing outside a reservation. The default is Open.
                             enum:
                             - Open
                             - None
+                            - Only
                             type: string
                           resourceGroupArn:
                             description: ResourceGroupARN is a group of reservations.
@@ -99,9 +100,43 @@ spec:
                             type: string
                         type: object
                         x-kubernetes-validations:
-                        - message: set one of id, resourceGroupArn and preference
-                          rule: '[has(self.id), has(self.resourceGroupArn), has(self.preference)].filter(x,
-                            x).size() <= 1'
+                        - message: set one of id, resourceGroupArn and preference;
+                            only the preference Only goes with another
+                          rule: '[has(self.id), has(self.resourceGroupArn), has(self.preference)
+                            && self.preference != ''Only''].filter(x, x).size() <=
+                            1'
+                      cpu:
+                        description: CPU sets the processors.
+                        properties:
+                          cores:
+                            description: Cores is the number of cores. The default
+                              is the instance type's.
+                            format: int32
+                            maximum: 4096
+                            minimum: 1
+                            type: integer
+                          credits:
+                            description: Credits says whether a burstable type may
+                              spend more than it has earned. The default is the account's.
+                            enum:
+                            - Standard
+                            - Unlimited
+                            type: string
+                          threadsPerCore:
+                            description: ThreadsPerCore is 1 to turn multithreading
+                              off.
+                            format: int32
+                            maximum: 2
+                            minimum: 1
+                            type: integer
+                        type: object
+                        x-kubernetes-validations:
+                        - message: set cores and threadsPerCore together
+                          rule: has(self.cores) == has(self.threadsPerCore)
+                      dedicated:
+                        description: Dedicated is true for hardware that no other
+                          account uses.
+                        type: boolean
                       detailedMonitoring:
                         description: DetailedMonitoring sends metrics every minute.
                         type: boolean
@@ -129,6 +164,9 @@ spec:
                                 image's.
                               format: int32
                               type: integer
+                            snapshotId:
+                              description: SnapshotID is what it is filled from.
+                              type: string
                             throughput:
                               description: Throughput is in MiB/s.
                               format: int32
@@ -148,6 +186,10 @@ spec:
                           Adapters.
                         format: int32
                         type: integer
+                      efaOnly:
+                        description: EFAOnly makes them efa-only interfaces, beside
+                          an ordinary one.
+                        type: boolean
                       fingerprint:
                         description: |-
                           Fingerprint is the function's note of the inputs, from which it tells
@@ -194,6 +236,9 @@ spec:
                       placementGroup:
                         description: PlacementGroup is the name of a placement group.
                         type: string
+                      publicAddress:
+                        description: PublicAddress overrides the subnet's choice.
+                        type: boolean
                       revision:
                         description: Revision is the digest of the inputs.
                         pattern: ^[0-9a-f]{20}$
@@ -212,6 +257,61 @@ spec:
                     required:
                     - metadata
                     - revision
+                    type: object
+                  hardware:
+                    description: |-
+                      Hardware is what the desired revision is to run on. Nothing is written for either until
+                      both have been checked against EC2's facts.
+                    properties:
+                      amiType:
+                        description: AMIType is EKS's name of its image, or CUSTOM
+                          where the template has an AMI.
+                        type: string
+                      capacityType:
+                        description: CapacityType is how instances are bought.
+                        enum:
+                        - OnDemand
+                        - Spot
+                        - CapacityBlock
+                        type: string
+                      diskFields:
+                        description: DiskFields has, for each of the revision's disks,
+                          the field of the pool that describes it.
+                        items:
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      instanceTypes:
+                        description: InstanceTypes are the types to launch, unless
+                          the template has one.
+                        items:
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      nodeRoleArn:
+                        description: NodeRoleARN is the nodes' IAM role.
+                        type: string
+                      olderVersion:
+                        description: OlderVersion is the Kubernetes version that is
+                          asked for, if the control plane's is newer.
+                        type: string
+                      subnetIds:
+                        description: SubnetIDs are where nodes start.
+                        items:
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      zones:
+                        description: Zones are those of its subnets.
+                        items:
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    required:
+                    - amiType
+                    - capacityType
+                    - nodeRoleArn
+                    - subnetIds
                     type: object
                   revisionHistoryLimit:
                     description: RevisionHistoryLimit is how many versions are kept
@@ -326,6 +426,33 @@ spec:
               atProvider:
                 description: AtProvider is what AWS has.
                 properties:
+                  check:
+                    description: Check is the outcome of the last check against EC2's
+                      facts.
+                    properties:
+                      faults:
+                        description: Faults are why it cannot.
+                        items:
+                          description: A FieldFault is something wrong with a field
+                            of a pool.
+                          properties:
+                            field:
+                              description: Field is a path from the pool's spec.
+                              type: string
+                            message:
+                              description: Message says what is wrong, and how to
+                                fix it.
+                              type: string
+                          required:
+                          - field
+                          - message
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      of:
+                        description: Of identifies the two.
+                        type: string
+                    type: object
                   id:
                     description: ID is the template's ID, once it exists.
                     type: string
@@ -403,6 +530,16 @@ spec:
                     items:
                       description: A Version is one version of the template.
                       properties:
+                        autoscalerTags:
+                          additionalProperties:
+                            type: string
+                          description: AutoscalerTags are those that the first release
+                            put on instances, and so in a revision.
+                          type: object
+                        created:
+                          description: Created is when EC2 made it.
+                          format: date-time
+                          type: string
                         fingerprint:
                           description: |-
                             Fingerprint is the function's note of the inputs, from which it tells

@@ -299,6 +299,13 @@ spec:
                         - change
                         - maxConcurrent
                         type: object
+                      hints:
+                        additionalProperties:
+                          type: string
+                        description: |-
+                          Hints tell Cluster Autoscaler what a node of an empty group would have. Each is a
+                          tag of the Auto Scaling group, less the prefix of a node template.
+                        type: object
                       kubernetesVersion:
                         description: KubernetesVersion is the version of EKS's image.
                           Unset keeps what runs.
@@ -332,6 +339,70 @@ spec:
                       repair:
                         description: Repair lets EKS replace unhealthy nodes.
                         type: boolean
+                      repairRules:
+                        description: RepairRules has the limits and overrides of repair,
+                          if there are any.
+                        properties:
+                          enabled:
+                            description: Enabled is false by default.
+                            type: boolean
+                          maxParallel:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: 'MaxParallel is how many nodes are repaired
+                              at once: a number, or a percentage such as "20%".'
+                            x-kubernetes-int-or-string: true
+                          maxUnhealthy:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: 'MaxUnhealthy stops repairs while more nodes
+                              than this are unhealthy: a number, or a percentage.'
+                            x-kubernetes-int-or-string: true
+                          overrides:
+                            description: Overrides change what EKS does about some
+                              faults.
+                            items:
+                              description: A RepairOverride says what to do about
+                                one fault that the node monitoring agent reports.
+                              properties:
+                                action:
+                                  description: Action is what EKS then does.
+                                  enum:
+                                  - Replace
+                                  - Reboot
+                                  - NoAction
+                                  type: string
+                                condition:
+                                  description: Condition is the Node's condition,
+                                    such as AcceleratedHardwareReady.
+                                  maxLength: 128
+                                  minLength: 1
+                                  type: string
+                                reason:
+                                  description: Reason is that condition's, such as
+                                    NvidiaXID13Error.
+                                  maxLength: 128
+                                  minLength: 1
+                                  type: string
+                                waitMinutes:
+                                  description: WaitMinutes is how long the fault must
+                                    last.
+                                  format: int32
+                                  maximum: 1440
+                                  minimum: 1
+                                  type: integer
+                              required:
+                              - action
+                              - condition
+                              - reason
+                              - waitMinutes
+                              type: object
+                            maxItems: 32
+                            type: array
+                            x-kubernetes-list-type: atomic
+                        type: object
                       revision:
                         description: Revision is the revision of the pool's template
                           to launch.
@@ -600,6 +671,10 @@ spec:
                   release:
                     description: Release is its EKS release, or its AMI.
                     type: string
+                  repairRulesSet:
+                    description: RepairRulesSet is true while the group has limits
+                      or overrides of repair that a spec asked for.
+                    type: boolean
                   revision:
                     description: Revision is the revision that it last reached.
                     type: string

@@ -47,32 +47,40 @@ var windowEdits = map[string]edit{
 
 func poolEdits() map[string]edit {
 	edits := map[string]edit{
-		"instanceTypes":     "instanceTypes: [m6i.large<|, m5.large>]",
-		"size.min":          "size: {min: <1|2>}",
-		"size.max":          "size: {max: <1|2>}",
-		"size.initial":      "size: {initial: <1|2>}",
-		"capacityType":      "<|capacityType: Spot>",
-		"zones":             "<|zones: [eu-west-1a]>",
-		"nodeRole":          "<|nodeRole: windows>",
-		"subnets":           "<|subnets: public>",
-		"kubernetesVersion": `kubernetesVersion: "1.<32|33>"`,
-		"image.family":      "<|image: {family: Bottlerocket}>",
-		"image.variant":     "<|image: {variant: NVIDIA}>",
-		"image.name":        "image: {name: <golden|nightly>}",
-		"image.release":     "<|image: {release: 1.33.6-20270101}>",
-		"labels":            "labels: {a: <a|b>}",
-		"taints.key":        "taints: [{key: <a|b>, effect: NoExecute}]",
-		"taints.value":      "taints: [{key: a, value: <a|b>, effect: NoExecute}]",
-		"taints.effect":     "taints: [{key: a, effect: No<Execute|Schedule>}]",
-		"tags":              "tags: {a: <a|b>}",
-		"maxPods":           "<|maxPods: 9>",
-		"securityGroups":    "<|securityGroups: [db]>",
-		"repair.enabled":    "<|repair: {enabled: true}>",
-		"instanceStore":     "<|instanceStore: RAID0>",
-		"placementGroup":    "<|placementGroup: a>",
-		"efa.interfaces":    "zones: [eu-west-1a], efa: {interfaces: <1|2>}",
-		"sshKeyName":        "<|sshKeyName: a>",
-		"deletionPolicy":    "<|deletionPolicy: Orphan>",
+		"instanceTypes":       "instanceTypes: [m6i.large<|, m5.large>]",
+		"size.min":            "size: {min: <1|2>}",
+		"size.max":            "size: {max: <1|2>}",
+		"size.initial":        "size: {initial: <1|2>}",
+		"capacityType":        "<|capacityType: Spot>",
+		"zones":               "<|zones: [eu-west-1a]>",
+		"nodeRole":            "<|nodeRole: windows>",
+		"subnets":             "<|subnets: public>",
+		"kubernetesVersion":   `kubernetesVersion: "1.<32|33>"`,
+		"image.family":        "<|image: {family: Bottlerocket}>",
+		"image.variant":       "<|image: {variant: NVIDIA}>",
+		"image.name":          "image: {name: <golden|nightly>}",
+		"image.release":       "<|image: {release: 1.33.6-20270101}>",
+		"labels":              "labels: {a: <a|b>}",
+		"taints.key":          "taints: [{key: <a|b>, effect: NoExecute}]",
+		"taints.value":        "taints: [{key: a, value: <a|b>, effect: NoExecute}]",
+		"taints.effect":       "taints: [{key: a, effect: No<Execute|Schedule>}]",
+		"tags":                "tags: {a: <a|b>}",
+		"maxPods":             "<|maxPods: 9>",
+		"securityGroups":      "<|securityGroups: [db]>",
+		"repair.enabled":      "<|repair: {enabled: true}>",
+		"instanceStore":       "<|instanceStore: RAID0>",
+		"placementGroup":      "<|placementGroup: a>",
+		"efa.interfaces":      "zones: [eu-west-1a], efa: {interfaces: <1|2>}",
+		"efa.only":            "zones: [eu-west-1a], efa: {interfaces: 1<|, only: true>}",
+		"publicAddress":       "<|publicAddress: true>",
+		"tenancy":             "<|tenancy: Dedicated>",
+		"cpu.cores":           "cpu: {cores: <1|2>, threadsPerCore: 1}",
+		"cpu.threadsPerCore":  "cpu: {cores: 1, threadsPerCore: <1|2>}",
+		"cpu.credits":         "instanceTypes: [t3.large]<|, cpu: {credits: Standard}>",
+		"repair.maxParallel":  "repair: {enabled: true<|, maxParallel: 2>}",
+		"repair.maxUnhealthy": "repair: {enabled: true<|, maxUnhealthy: 20%>}",
+		"sshKeyName":          "<|sshKeyName: a>",
+		"deletionPolicy":      "<|deletionPolicy: Orphan>",
 
 		"detailedMonitoring":                   "<|detailedMonitoring: true>",
 		"revisionHistoryLimit":                 "<|revisionHistoryLimit: 0>",
@@ -119,6 +127,10 @@ func poolEdits() map[string]edit {
 		"userData.storage":  "<|userData: {storage: S3}>",
 		"userData.onChange": "userData: {content: " + script + "<|, onChange: NewNodesOnly>}",
 	}
+	const override = "repair: {enabled: true, overrides: [{condition: A, reason: B, waitMinutes: 10, action: Reboot}]}"
+	for field, values := range map[string][2]string{"condition": {"A", "C"}, "reason": {"B", "C"}, "waitMinutes": {"10", "20"}, "action": {"Reboot", "Replace"}} {
+		edits["repair.overrides."+field] = edit(strings.Replace(override, ": "+values[0], ": <"+values[0]+"|"+values[1]+">", 1))
+	}
 	within := func(around, inner string) edit { return edit(strings.Replace(around, "%", inner, 1)) }
 	for field, around := range map[string]string{
 		"node.files":   "node: {files: [{path: /a, %}]}",
@@ -130,9 +142,9 @@ func poolEdits() map[string]edit {
 	for volume, around := range map[string]string{
 		"root": "volumes: {root: {%}}", "data": "image: {family: Bottlerocket}, volumes: {data: {%}}", "additional": "volumes: {additional: [{deviceName: sdf, %}]}",
 	} {
-		edits["volumes."+volume+".size"] = within(around, "size: <8|9>Gi")
-		for field, value := range map[string]string{"type": "gp2", "iops": "4000", "throughput": "200", "encrypted": "false", "kmsKeyId": "a"} {
-			edits["volumes."+volume+"."+field] = within(around, "size: 9Gi<|, "+field+": "+value+">")
+		edits["volumes."+volume+".size"] = within(around, "size: <28|29>Gi")
+		for field, value := range map[string]string{"type": "gp2", "iops": "4000", "throughput": "200", "encrypted": "false", "kmsKeyId": "a", "snapshotId": "snap-1"} {
+			edits["volumes."+volume+"."+field] = within(around, "size: 29Gi<|, "+field+": "+value+">")
 		}
 	}
 	for field, e := range windowEdits {
@@ -200,6 +212,9 @@ func classEdits() map[string]edit {
 	}
 	for field, e := range poolEdits() {
 		edits["defaults."+field] = "defaults: {" + e + "}"
+		if field == "cpu.credits" {
+			edits["defaults."+field] = "defaults: {<|cpu: {credits: Standard}>} & instanceTypes: [t3.large]"
+		}
 		if strings.HasPrefix(field, "node.") {
 			edits[field] = e
 		}

@@ -29,12 +29,18 @@ const (
 	poolSchema  = "apis/nodepool/definition.yaml"
 	classSchema = "package/provider/crds/nodepool.crossplane.io_nodepoolclasses.yaml"
 
+	// rootSnapshot is refused: the root volume is the image's.
+	rootSnapshot = "volumes.root.snapshotId"
+
 	offers = "spec: {optionalNodeRoles: [{name: windows, arn: 'arn:aws:iam::111122223333:role/windows'}], optionalSubnets: [{name: public, ids: [subnet-c]}]}"
 )
 
 func TestEveryFieldDoesWhatTheTableSays(t *testing.T) {
 	ofPools, ofClasses := poolEdits(), classEdits()
 	for field, immutable := range fields(t, poolSchema) {
+		if field == rootSnapshot {
+			continue
+		}
 		t.Run("pool/"+field, func(t *testing.T) {
 			check(t, row(t, field).Summary(), immutable, ofPools[field], func(patch, other string) pool.Inputs {
 				return pool.Inputs{Class: pooltest.Class(offers), Pool: pooltest.Pool(patch, other)}
@@ -42,7 +48,7 @@ func TestEveryFieldDoesWhatTheTableSays(t *testing.T) {
 		})
 	}
 	for field, immutable := range fields(t, classSchema) {
-		if strings.HasSuffix(field, ".contentFrom") {
+		if strings.HasSuffix(field, ".contentFrom") || field == "defaults."+rootSnapshot {
 			continue // A class may not use it.
 		}
 		t.Run("class/"+field, func(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/ami"
 	"github.com/crossplane-contrib/nodepool/internal/cli/setup"
+	"github.com/crossplane-contrib/nodepool/internal/machine"
 	"github.com/crossplane-contrib/nodepool/internal/naming"
 	"github.com/crossplane-contrib/nodepool/internal/pool/pooltest"
 	"github.com/crossplane-contrib/nodepool/internal/provider/aws"
@@ -76,6 +77,8 @@ func everyOperation(t *testing.T) []awssim.Call {
 	call("Subnets", awssim.DefaultVPC, subnets)
 	call("Parameters", parameters)
 	call("Images", []string{awssim.GoldenImage})
+	call("MachineFacts", machine.Request{Hardware: mr.Hardware{GroupShape: mr.GroupShape{InstanceTypes: []string{"m6i.large"}}}, NewGroup: true})
+	call("DeniedMachineReads")
 	call("ExpiringRules", identity.Storage, identity.ClusterPrefix())
 
 	call("Object", identity.Storage, identity.Key(revision))

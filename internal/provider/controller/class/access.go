@@ -42,3 +42,18 @@ func (r *Reconciler) checkAccess(ctx context.Context, class *api.NodePoolClass, 
 	}
 	return class.Status.GetCondition(api.TypeClusterAccess).Status == corev1.ConditionTrue
 }
+
+// checkMachineReads says whether pools are checked against EC2's facts. They go on either way.
+func checkMachineReads(ctx context.Context, class *api.NodePoolClass, conn *aws.Client) {
+	if conn == nil {
+		return
+	}
+	switch denied, err := conn.DeniedMachineReads(ctx); {
+	case err != nil: // Other reads report an outage.
+	case len(denied) > 0:
+		set(class, api.TypeMachineChecks, false, api.ReasonAccessDenied, fmt.Sprintf(
+			"The provider's policy lacks %s, so pools are not checked against EC2 before they are written. Deploy the stack of nodepool setup again.", strings.Join(denied, ", ")))
+	default:
+		set(class, api.TypeMachineChecks, true, xpv2.ReasonAvailable, "")
+	}
+}

@@ -137,6 +137,7 @@ func (r *Reconciler) refresh(ctx context.Context, class *api.NodePoolClass) (tim
 	// rebuild every group would look left behind.
 	poolsHadTheirTurn := class.Status.Cluster != nil
 	wait := m.publish(facts, r.Timing)
+	checkMachineReads(ctx, class, conn)
 	if !r.checkAccess(ctx, class, conn) {
 		wait = min(wait, 3*r.BusyPoll) // Nothing wakes us when a role or a Secret is put right.
 	}

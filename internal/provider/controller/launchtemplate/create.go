@@ -43,9 +43,13 @@ func (p *planner) addVersion(ctx context.Context, found *aws.Template) (reconcil
 		return reconcile.Plan{}, err
 	}
 
+	cards, err := p.efaCards(ctx)
+	if err != nil {
+		return reconcile.Plan{}, err
+	}
 	version := aws.NewVersion{
 		Description: naming.Description(desired.RevisionInfo), Machine: desired.Machine, UserData: desired.UserData,
-		InstanceTags: p.Identity.InstanceTags(p.spec.Tags, desired.RevisionInfo),
+		InstanceTags: p.Identity.InstanceTags(p.spec.Tags, desired.RevisionInfo), EFACards: cards,
 	}
 	needs := xpv2.ManagementActionUpdate
 	if found == nil {

@@ -54,7 +54,7 @@ func plan(ctx context.Context, s *reconcile.Scope, template *mr.LaunchTemplate) 
 		return p.superseded(), nil
 	}
 	// Until reads can be trusted, they would add nothing to a version that is known.
-	if d := p.spec.Desired; !s.Consistent && d != nil && template.DeletionTimestamp == nil && mr.Current(template) && inventory.Ours(p.at.Versions, d.Revision) >= 0 {
+	if d := p.spec.Desired; !s.Consistent && d != nil && template.DeletionTimestamp == nil && mr.Current(template) && naming.Passed(template) && inventory.Ours(p.at.Versions, d.Revision) >= 0 {
 		return reconcile.Plan{}, nil
 	}
 	var err error
@@ -100,6 +100,9 @@ func (p *planner) keep(ctx context.Context) (reconcile.Plan, error) {
 	}
 
 	s, err := p.observe(ctx)
+	if err == nil {
+		err = p.check(ctx)
+	}
 	switch {
 	case err != nil:
 		return reconcile.Plan{}, err
@@ -108,11 +111,14 @@ func (p *planner) keep(ctx context.Context) (reconcile.Plan, error) {
 	case p.spec.Desired == nil:
 		p.Ready(false, xpv2.ReasonCreating, "no revision has been asked for")
 		return reconcile.Plan{}, nil
+	case len(p.at.Check.Faults) > 0:
+		p.Ready(false, api.ReasonInvalidSpec, "%s: %s", p.at.Check.Faults[0].Field, p.at.Check.Faults[0].Message)
+		return reconcile.Plan{}, nil
 	case inventory.Ours(p.at.Versions, p.spec.Desired.Revision) < 0:
 		return p.addVersion(ctx, found)
 	}
 	p.Ready(true, xpv2.ReasonAvailable, "")
-	if !p.Consistent || !naming.Manages(p.template) {
+	if !p.Consistent || !naming.Manages(p.template) || p.mayHaveRival(s.Manager()) {
 		return reconcile.Plan{}, nil
 	}
 	return p.prune(ctx, found, s, state)

@@ -84,6 +84,20 @@ func (p *planner) justTookOver() bool {
 	return naming.TookOver(p.template, p.Settle) && time.Since(start).Abs() < 2*p.Settle
 }
 
+// mayHaveRival reports whether the control plane that had the pool may still add a version, which
+// would name an object that looks unused. It learns of our term only from the groups' tags.
+func (p *planner) mayHaveRival(manager string) bool {
+	const unaware = "found an earlier term"
+	if manager != "" && manager < naming.TermOf(p.template) {
+		p.Memory.Mark(unaware)
+	}
+	if !p.justTookOver() && !p.Memory.Within(3*p.Settle, unaware) {
+		return false
+	}
+	p.Busy()
+	return true
+}
+
 // yieldTo ends our term for good if another is newer, and reports whether it has ended.
 func (p *planner) yieldTo(manager string) bool {
 	if term := naming.TermOf(p.template); term != "" && manager > term {

@@ -197,7 +197,7 @@ func (p *planner) groupSpec(ctx context.Context) (aws.GroupSpec, error) {
 		GroupRef: p.ref, Shape: p.spec.GroupShape,
 		Launch: aws.Launch{Template: p.version, KubernetesVersion: t.KubernetesVersion, Release: t.Release},
 		Size:   aws.Size{Min: scaling.Min, Max: scaling.Max, Desired: p.facts.FirstSize(p.was.DesiredSize)},
-		Labels: p.labels(), Taints: t.Taints, Tags: p.groupTags(), Repair: t.Repair, Pace: t.Pace,
+		Labels: p.labels(), Taints: t.Taints, Tags: p.groupTags(), Repair: t.Repair, RepairRules: t.RepairRules, Pace: t.Pace,
 	}
 	if p.action.Attempt != "" {
 		spec.Tags[naming.TagAttempt] = p.action.Attempt

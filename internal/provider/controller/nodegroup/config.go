@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
@@ -41,7 +42,26 @@ func (p *planner) findConfig(facts *rollout.Edits) {
 			facts.Evicting = max(rollout.EditDue, p.stateOf(p.edits.whole, facts))
 		}
 	}
+	// A setting that EKS refuses, or has failed, must not hold back a size.
+	if size := p.sizeOf(p.edits.config); facts.Config == rollout.EditDone && p.turnedDown(p.edits.config) && !reflect.DeepEqual(size, p.edits.config) && size.Max != nil {
+		p.stateOf(p.edits.config, facts)
+		p.edits.config = size
+	}
 	facts.Config = max(facts.Config, p.stateOf(p.edits.config, facts))
+}
+
+// turnedDown reports whether EKS has lately refused or failed an edit.
+func (p *planner) turnedDown(edit aws.ConfigChange) bool {
+	return p.Memory.Within(p.Poll, "refused "+p.configuring(edit)) || (p.edits.failure != nil && p.Memory.Within(editRetry, p.configuring(edit)))
+}
+
+// sizeOf returns the part of an edit that concerns the size.
+func (p *planner) sizeOf(edit aws.ConfigChange) aws.ConfigChange {
+	size := aws.ConfigChange{Min: edit.Min, Max: edit.Max, Desired: edit.Desired}
+	if edit.Max != nil && p.group.Pace.MaxUnavailable > *edit.Max {
+		size.Pace = edit.Pace
+	}
+	return size
 }
 
 // stateOf says how far an edit is. One that EKS has failed is left alone for a while.
@@ -141,8 +161,10 @@ func (p *planner) configFor(bounds mr.Scaling, taints []api.Taint) aws.ConfigCha
 			edit.RemoveTaints = append(edit.RemoveTaints, taint)
 		}
 	}
-	if have.Repair != p.target.Repair {
-		edit.Repair = &p.target.Repair
+	// Rules that no spec has set may be EKS's own defaults.
+	rules := p.target.RepairRules
+	if have.Repair != p.target.Repair || ((rules != nil || p.was.RepairRulesSet) && !equality.Semantic.DeepEqual(have.RepairRules, rules)) {
+		edit.Repair, edit.RepairRules = &p.target.Repair, rules
 	}
 	if have.Pace != p.target.Pace {
 		edit.Pace = &p.target.Pace

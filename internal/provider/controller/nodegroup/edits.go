@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -65,6 +66,7 @@ func (p *planner) configure(ctx context.Context, change aws.ConfigChange) error 
 	err := p.Write(p.configuring(change), func() error { return p.AWS.ConfigureNodeGroup(ctx, p.ref, change) })
 	if reconcile.Refused(err) && !aws.IsInUse(err) {
 		p.Memory.Mark(p.refusedConfig())
+		p.Memory.Mark("refused " + p.configuring(change))
 	} else if err == nil {
 		p.Event(corev1.EventTypeNormal, "NodeGroupUpdated", "Updating node group %s in place", p.ref.Name)
 	}
@@ -92,7 +94,7 @@ func (p *planner) groupTags() map[string]string {
 func (p *planner) findTags() {
 	p.edits.groupTags = reconcile.Retag(p.group.Tags, p.groupTags())
 	if g := p.group.Scaling; g != nil && p.target != nil && p.group.Serving() {
-		p.edits.scalingTags = reconcile.Retag(g.Tags, reconcile.Tags(p.Identity, scalingTags(p.target, p.Identity)))
+		p.edits.scalingTags = reconcile.Retag(g.Tags, reconcile.Tags(p.Identity, scalingTags(p.target, p.Identity, g.Tags)))
 	}
 }
 
@@ -109,9 +111,9 @@ func (p *planner) tag(ctx context.Context) error {
 	return err
 }
 
-// scalingTags adds what Cluster Autoscaler needs to scale a group up from zero.
-func scalingTags(t *mr.Target, identity naming.Identity) map[string]string {
-	const prefix = "k8s.io/cluster-autoscaler/node-template/"
+// scalingTags adds what Cluster Autoscaler needs to scale a group up from zero. A hint gives way to anyone else's.
+func scalingTags(t *mr.Target, identity naming.Identity, have map[string]string) map[string]string {
+	const prefix = naming.AutoscalerPrefix + "node-template/"
 	tags := map[string]string{}
 	maps.Copy(tags, t.Tags)
 	for key, value := range t.Labels {
@@ -124,6 +126,11 @@ func scalingTags(t *mr.Target, identity naming.Identity) map[string]string {
 	if ours := identity.Labels(); len(tags)+len(ours) <= naming.MaxScalingTags {
 		for key, value := range ours {
 			tags[prefix+"label/"+key] = value
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(t.Hints)) {
+		if _, own := tags[prefix+key]; !own && !reconcile.Foreign(have, prefix+key) && len(tags) < naming.MaxScalingTags {
+			tags[prefix+key] = t.Hints[key]
 		}
 	}
 	return tags

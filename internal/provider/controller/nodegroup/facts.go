@@ -43,7 +43,7 @@ func (p *planner) gather(ctx context.Context) error {
 
 	t := p.Template
 	p.facts.Managed = t != nil && naming.Manages(t) && p.supersededBy() == "" && !p.premature()
-	if p.target != nil && !hasVersion(t, p.target.Revision) {
+	if p.target != nil && (!hasVersion(t, p.target.Revision) || !p.checked(t)) {
 		p.facts.Missing = missingVersion
 	}
 	if g := p.group; g != nil {
@@ -55,6 +55,12 @@ func (p *planner) gather(ctx context.Context) error {
 
 func hasVersion(t *mr.LaunchTemplate, revision string) bool {
 	return t != nil && t.DeletionTimestamp == nil && inventory.Ours(t.Status.AtProvider.Versions, revision) >= 0
+}
+
+// checked reports whether the group exists, or its shape has passed the template's check against EC2's facts.
+func (p *planner) checked(t *mr.LaunchTemplate) bool {
+	h := t.Spec.ForProvider.Hardware
+	return p.group != nil || h == nil || (naming.Passed(t) && p.Identity.Group(h.GroupShape) == p.Identity.Group(p.spec.GroupShape))
 }
 
 // manager returns the newest term on any of the pool's groups that have been read.
@@ -156,6 +162,10 @@ func (p *planner) rollOf(ctx context.Context, u *aws.Update) (*rollout.Roll, err
 	revision, known, err := p.Read.Described(ctx, aws.TemplateRef{ID: p.group.Template.ID, Version: u.Target.Template.Version})
 	if known {
 		roll.To = &mr.Reached{Revision: revision, KubernetesVersion: u.Target.KubernetesVersion, Release: u.Target.Release}
+		if u.Target.KubernetesVersion == "" && u.Target.Release == "" {
+			// An update of the template alone names neither, and keeps both.
+			roll.To.KubernetesVersion, roll.To.Release = p.group.KubernetesVersion, p.group.Release
+		}
 	}
 	return roll, err
 }
@@ -190,7 +200,7 @@ func (p *planner) gatherClass(ctx context.Context, from client.Reader) error {
 func (p *planner) gatherVersion(ctx context.Context, revision string) error {
 	p.facts.Missing = missingVersion
 	template, err := p.FindTemplate(ctx, p.Live)
-	if !hasVersion(template, revision) {
+	if !hasVersion(template, revision) || !p.checked(template) {
 		return err // The template wakes us.
 	}
 	found, err := p.Read.Versions(ctx)

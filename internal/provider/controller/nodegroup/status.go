@@ -40,6 +40,7 @@ func (p *planner) report(state rollout.State) {
 	}
 	p.at.ARN, p.at.State, p.at.AutoScalingGroup, p.at.DesiredSize, p.at.Issues = g.ARN, g.State, g.ScalingGroup, g.LiveSize(), g.Issues
 	p.at.Created, p.at.ReachedMin = metav1.NewTime(g.Created.Truncate(time.Second)), p.reachedMin()
+	p.at.RepairRulesSet = (p.target != nil && p.target.RepairRules != nil) || (p.was.RepairRulesSet && g.RepairRules != nil)
 	switch g.State {
 	case mr.StateDeleting, mr.StateDeleteFailed:
 		p.at.DesiredSize = p.was.DesiredSize // EKS scales it to zero first.

@@ -16,6 +16,7 @@ import (
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/internal/naming"
 	"github.com/crossplane-contrib/nodepool/internal/provider/aws"
 	"github.com/crossplane-contrib/nodepool/internal/provider/inventory"
 	"github.com/crossplane-contrib/nodepool/internal/provider/reconcile"
@@ -120,6 +121,10 @@ func (p *planner) upload(ctx context.Context, found *aws.Object, needed bool) (r
 	if p.spec.SecretName == "" {
 		p.missing()
 		return reconcile.Plan{}, nil
+	}
+	if t := p.Template; t != nil && !needed && found == nil && !naming.Passed(t) {
+		p.Ready(false, xpv2.ReasonCreating, "waiting for the pool to be checked against EC2's facts")
+		return reconcile.Plan{}, nil // The template wakes us.
 	}
 	secret := &corev1.Secret{}
 	err := p.Live.Get(ctx, client.ObjectKey{Namespace: p.Identity.Namespace, Name: p.spec.SecretName}, secret)

@@ -80,6 +80,9 @@ resource "aws_launch_template" "web" {
   monitoring {
     enabled = false
   }
+  private_dns_name_options {
+    enable_resource_name_dns_a_record = true
+  }
   cpu_options {
     core_count       = 1
     threads_per_core = 1
