@@ -1,6 +1,7 @@
-# Flatcar, or any image that Ignition provisions. The team's own unit joins the
-# node, with the cluster's facts from /etc/nodepool/identity.env. The config is a
-# Secret, so it goes to S3 and the launch template holds only a stub.
+# Flatcar, or any image that Ignition provisions. Ignition fetches three programs by
+# checksum, and the team's own unit joins the node, with the cluster's facts from
+# /etc/nodepool/identity.env. Keep kubelet's version in step with your cluster. The
+# config is a Secret, so it goes to S3 and the launch template holds only a stub.
 apiVersion: v1
 kind: Secret
 metadata:
@@ -11,7 +12,33 @@ stringData:
     {
       "ignition": {"version": "3.3.0"},
       "storage": {
-        "files": [{"path": "/etc/agent/token", "mode": 384, "contents": {"source": "data:,example-token"}}]
+        "files": [
+          {
+            "path": "/opt/bin/kubelet",
+            "mode": 493,
+            "contents": {
+              "source": "https://dl.k8s.io/release/v1.33.3/bin/linux/amd64/kubelet",
+              "verification": {"hash": "sha256-37f9093ed2b4669cccf5474718e43ec412833e1267c84b01e662df2c4e5d7aaa"}
+            }
+          },
+          {
+            "path": "/opt/bin/aws-iam-authenticator",
+            "mode": 493,
+            "contents": {
+              "source": "https://github.com/kubernetes-sigs/aws-iam-authenticator/releases/download/v0.7.9/aws-iam-authenticator_0.7.9_linux_amd64",
+              "verification": {"hash": "sha256-73799460fc3ec775f165ded68f50cd2d1f484c80b599380cc734d80b93a8f952"}
+            }
+          },
+          {
+            "path": "/opt/credential-providers/ecr-credential-provider",
+            "mode": 493,
+            "contents": {
+              "source": "https://artifacts.k8s.io/binaries/cloud-provider-aws/v1.29.0/linux/amd64/ecr-credential-provider-linux-amd64",
+              "verification": {"hash": "sha256-0d97641c8977fe775cb18f9e6f40acd99ef2570543b55e5c13dec320dcaa8ee3"}
+            }
+          },
+          {"path": "/etc/agent/token", "mode": 384, "contents": {"source": "data:,example-token"}}
+        ]
       },
       "systemd": {
         "units": [{"name": "locksmithd.service", "mask": true}]
@@ -28,11 +55,12 @@ spec:
   size: {min: 1, max: 3}
   image: {name: flatcar}
   labels: {os: flatcar}
+  # As many as the VPC CNI has addresses for on this type.
+  maxPods: 29
   userData:
     contentFrom:
       secretKeyRef: {name: flatcar-ignition, key: config.ign}
   node:
-    # This expects kubelet and aws-iam-authenticator in the image, under /opt/bin.
     files:
       - path: /etc/kubernetes/kubelet.yaml
         content: |
@@ -43,6 +71,19 @@ spec:
           cgroupDriver: systemd
           clusterDomain: cluster.local
           serverTLSBootstrap: true
+          kubeReserved: {cpu: 70m, memory: 574Mi, ephemeral-storage: 1Gi}
+          # /usr is read-only.
+          volumePluginDir: /var/lib/kubelet/volume-plugins
+      # The VPC CNI's and kube-proxy's images are in ECR.
+      - path: /etc/kubernetes/credential-providers.yaml
+        content: |
+          apiVersion: kubelet.config.k8s.io/v1
+          kind: CredentialProviderConfig
+          providers:
+            - name: ecr-credential-provider
+              apiVersion: credentialprovider.kubelet.k8s.io/v1
+              matchImages: ["*.dkr.ecr.*.amazonaws.com"]
+              defaultCacheDuration: 12h
     scripts:
       - name: kubeconfig
         content: |
@@ -65,6 +106,8 @@ spec:
                   args: [token, -i, "$NODEPOOL_CLUSTER", --region, "$NODEPOOL_REGION"]
           END
     units:
+      # The Node's name must be the instance's private DNS name. The host name is that,
+      # unless the VPC's DHCP options set a domain of your own.
       - name: kubelet.service
         content: |
           [Unit]
@@ -78,7 +121,12 @@ spec:
             --config=/etc/kubernetes/kubelet.yaml \
             --kubeconfig=/etc/kubernetes/kubeconfig \
             --cloud-provider=external \
+            --image-credential-provider-config=/etc/kubernetes/credential-providers.yaml \
+            --image-credential-provider-bin-dir=/opt/credential-providers \
             --hostname-override=${COREOS_EC2_HOSTNAME} \
+            --node-ip=${COREOS_EC2_IPV4_LOCAL} \
+            --provider-id=aws:///${COREOS_EC2_AVAILABILITY_ZONE}/${COREOS_EC2_INSTANCE_ID} \
+            --max-pods=${NODEPOOL_MAX_PODS} \
             --cluster-dns=${NODEPOOL_DNS_ADDRESS} \
             --node-labels=${NODEPOOL_LABELS} \
             --register-with-taints=${NODEPOOL_TAINTS}

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds the root file system that test/boot starts: Debian 12 with systemd,
-# cloud-init and the AWS CLI. It needs root and debootstrap.
+# cloud-init, the AWS CLI and containerd. It needs root and debootstrap.
 set -euo pipefail
 
 root=${1:?usage: boot-root.sh DIR}
@@ -16,6 +16,6 @@ mirror=$(apt-get indextargets --format '$(REPO_URI)' "Codename: $suite" 'Origin:
 
 # The suite's AWS CLI imports python3-cffi-backend without depending on it.
 debootstrap --variant=minbase \
-  --include=systemd-sysv,dbus,cloud-init,awscli,python3-cffi-backend,ca-certificates,jq \
+  --include=systemd-sysv,dbus,cloud-init,awscli,python3-cffi-backend,ca-certificates,jq,containerd,runc,containernetworking-plugins \
   "$suite" "$root" ${mirror:+"$mirror"}
 rm -f "$root"/var/cache/apt/archives/*.deb

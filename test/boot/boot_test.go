@@ -247,6 +247,21 @@ func TestEveryPartOfOwnUserDataTakesEffect(t *testing.T) {
 	}
 }
 
+func TestAReplacementFromS3MayStartKubeletItself(t *testing.T) {
+	t.Parallel()
+	b := offloaded(sample.AL2Self.Bare())
+	b.UserData = sample.UserData(logs("own") + "/etc/eks/bootstrap.sh prod\n")
+	b.UserData.Replace = true
+	newMachine(t, b).expectBoot("own", "kubelet")
+}
+
+func TestABoothookWithoutAnInterpreterRuns(t *testing.T) {
+	t.Parallel()
+	b := sample.AL2023.Bare()
+	b.UserData = sample.UserData("#cloud-boothook\necho boothook >>/var/log/events\n")
+	newMachine(t, b).expectBoot("boothook", "kubelet")
+}
+
 func TestRotatingReplacementJoinsTheNodeItself(t *testing.T) {
 	t.Parallel()
 	for _, mode := range []sample.Mode{sample.AL2Self, sample.Ubuntu} {

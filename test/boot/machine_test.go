@@ -6,14 +6,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/pool"
 	"github.com/crossplane-contrib/nodepool/internal/userdata"
-	"github.com/crossplane-contrib/nodepool/test/boot/sample"
+	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
 	"github.com/crossplane-contrib/nodepool/test/harness/tool"
 )
 
@@ -78,26 +77,24 @@ func (m *machine) launch(b *pool.Boot) {
 	m.must(err)
 	u, err := userdata.Render(b)
 	m.must(err)
-	m.write("/var/lib/cloud/seed/nocloud/user-data", withEKSBootstrap(b, u.Template))
+	m.write("/var/lib/cloud/seed/nocloud/user-data", m.withEKSBootstrap(b, u.Template))
 	m.object, m.payload = filepath.Join(m.dir, "s3", b.Pool.Storage.Bucket, b.Key()), u.Payload
 	if u.Offloaded {
 		m.upload(u.Payload)
 	}
 }
 
-var lastBoundary = regexp.MustCompile(`\n(--.+)--\n$`)
-
 // withEKSBootstrap adds the part that EKS adds for its own images.
-func withEKSBootstrap(b *pool.Boot, template []byte) []byte {
+func (m *machine) withEKSBootstrap(b *pool.Boot, template []byte) []byte {
 	if b.SelfJoin {
 		return template
 	}
-	part := "text/x-shellscript\n\n#!/bin/bash\n/etc/eks/bootstrap.sh prod --kubelet-extra-args '--node-labels=from=eks --max-pods=17'\n"
-	if b.Family == api.FamilyAL2023 {
-		part = "application/node.eks.aws\n\n" + sample.NodeConfig("{cluster: {name: prod, apiServerEndpoint: 'https://api.prod.example', "+
-			"certificateAuthority: Y2E=, cidr: 172.20.0.0/16}, kubelet: {config: {maxPods: 17}, flags: [--node-labels=from=eks]}}")
-	}
-	return lastBoundary.ReplaceAll(template, []byte("\n$1\nContent-Type: "+part+"\n$1--\n"))
+	merged, err := awssim.Bootstrap{
+		OS: awssim.OS(b.Family), Labels: map[string]string{"from": "eks"},
+		Cluster: awssim.Cluster{Name: b.Pool.Cluster, Endpoint: b.Cluster.Endpoint, CertificateAuthority: b.Cluster.CertificateAuthority, ServiceCIDR: b.Cluster.ServiceCIDR},
+	}.Merge(template)
+	m.must(err)
+	return merged
 }
 
 func (m *machine) upload(payload []byte) {

@@ -166,6 +166,9 @@ func (c *Cluster) ProviderKubeconfig(through *Gate) ([]byte, error) {
 	return c.secrets.kubeconfig(through.URL(), c.secrets.providerToken)
 }
 
+// Authority returns the cluster's CA bundle, in PEM.
+func (c *Cluster) Authority() []byte { return c.secrets.certificate }
+
 // Expose writes an admin's kubeconfig that works outside the namespaces.
 func (c *Cluster) Expose(file string) error {
 	config, err := c.secrets.kubeconfig("https://"+controlplane.HostAddress(controlplane.WorkloadAPIAddress), c.secrets.adminToken)

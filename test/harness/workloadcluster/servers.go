@@ -72,9 +72,12 @@ func (s secrets) files() (map[string][]byte, error) {
 		"admin.kubeconfig":   admin,
 		"webhook.kubeconfig": webhook,
 		"kubelet.yaml":       kubeletStages,
-		// This stands in for an access entry.
-		"authenticator.yaml": fmt.Appendf(nil, "clusterID: %s\nserver: {mapUsers: [{userARN: %q, username: provider, groups: [%q]}]}\n",
-			awssim.DefaultCluster, providerARN, providerGroup),
+		// This stands in for two access entries.
+		"authenticator.yaml": fmt.Appendf(nil, `clusterID: %s
+server:
+  mapUsers: [{userARN: %q, username: provider, groups: [%q]}]
+  mapRoles: [{roleARN: %q, username: "system:node:{{SessionNameRaw}}", groups: ["system:nodes"]}]
+`, awssim.DefaultCluster, providerARN, providerGroup, awssim.DefaultNodeRole),
 	}, errors.Join(adminErr, webhookErr)
 }
 
@@ -124,7 +127,8 @@ func (c *Cluster) startAPIServer(ctx context.Context, tools map[string]string) e
 		c.servers.Serve(tools["kube-apiserver"], nil, "--etcd-servers="+etcdURL,
 			"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--secure-port="+port, "--endpoint-reconciler-type=none",
 			"--service-cluster-ip-range=172.20.0.0/24", "--tls-cert-file=cert.pem", "--tls-private-key-file=key.pem",
-			"--authorization-mode=RBAC", "--token-auth-file=tokens.csv", "--authentication-token-webhook-config-file=webhook.kubeconfig",
+			"--authorization-mode=Node,RBAC", "--enable-admission-plugins=NodeRestriction",
+			"--token-auth-file=tokens.csv", "--authentication-token-webhook-config-file=webhook.kubeconfig",
 			"--service-account-issuer="+apiURL, "--service-account-key-file=signing.key", "--service-account-signing-key-file=signing.key",
 			// A pod needs no token here, and would wait for its namespace's account.
 			"--disable-admission-plugins=ServiceAccount"),

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"path"
 	"strings"
 
 	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
@@ -20,6 +21,21 @@ const (
 	accessKey, secretKey = "SIMULATED", "simulated"
 	providerARN          = "arn:aws:iam::" + awssim.DefaultAccount + ":user/" + accessKey
 )
+
+// The keys of one real machine, and the only Node that it may register. EKS asks EC2 for that name, and here it is the session's.
+const (
+	MachineAccessKey = "MACHINE"
+	MachineSecretKey = secretKey
+	MachineName      = "ip-10-0-0-10." + awssim.DefaultRegion + ".compute.internal"
+)
+
+var identities = map[string]map[string]string{
+	accessKey: {"Account": awssim.DefaultAccount, "Arn": providerARN, "UserId": accessKey},
+	MachineAccessKey: {
+		"Account": awssim.DefaultAccount, "UserId": "AROA:" + MachineName,
+		"Arn": "arn:aws:sts::" + awssim.DefaultAccount + ":assumed-role/" + path.Base(awssim.DefaultNodeRole) + "/" + MachineName,
+	},
+}
 
 // serveSTS answers the authenticator. The simulator's STS will not do: it checks no
 // signature, and only the signature ties a token to one cluster.
@@ -38,22 +54,22 @@ func serveSTS(ctx context.Context, s secrets) (*http.Server, error) {
 }
 
 func getCallerIdentity(w http.ResponseWriter, r *http.Request) {
-	if !signed(r) {
+	identity := identities[signer(r)]
+	if identity == nil {
 		http.Error(w, "SignatureDoesNotMatch", http.StatusForbidden)
 		return
 	}
-	identity := map[string]string{"Account": awssim.DefaultAccount, "Arn": providerARN, "UserId": accessKey}
 	_ = json.NewEncoder(w).Encode(map[string]any{"GetCallerIdentityResponse": map[string]any{"GetCallerIdentityResult": identity}})
 }
 
-// signed checks a presigned request's Signature Version 4.
-func signed(r *http.Request) bool {
+// signer returns the access key of a presigned request, if its Signature Version 4 is right.
+func signer(r *http.Request) string {
 	query := r.URL.Query()
 	signature, names := query.Get("X-Amz-Signature"), query.Get("X-Amz-SignedHeaders")
 	query.Del("X-Amz-Signature")
 	id, scope, _ := strings.Cut(query.Get("X-Amz-Credential"), "/")
-	if id != accessKey || !strings.HasSuffix(scope, "/"+awssim.DefaultRegion+"/sts/aws4_request") {
-		return false
+	if !strings.HasSuffix(scope, "/"+awssim.DefaultRegion+"/sts/aws4_request") {
+		return ""
 	}
 
 	header := r.Header.Clone()
@@ -71,7 +87,10 @@ func signed(r *http.Request) bool {
 		h.Write([]byte(text))
 		mac = h.Sum(nil)
 	}
-	return hex.EncodeToString(mac) == signature
+	if hex.EncodeToString(mac) != signature {
+		return ""
+	}
+	return id
 }
 
 func digest(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
