@@ -150,6 +150,7 @@ func TestIgnitionAppliesTheNodeBlockBesideATeamsConfig(t *testing.T) {
 		d.wantFile(t, "/etc/ssl/certs/nodepool-corp.pem", 0o644, string(b.TrustedCAs[0].PEM))
 		d.wantFile(t, "/etc/containerd/certs.d/docker.io/hosts.toml", 0o644, string(node.HostsTOML(b.RegistryMirrors[0])))
 		d.wantOption(t, unitDir+"update-ca-certificates.service.d/nodepool.conf", "ConditionPathIsSymbolicLink", "")
+		d.wantOption(t, unitDir+"update-ca-certificates.service.d/nodepool.conf", "ExecStart", "", "/usr/sbin/update-ca-certificates")
 		d.wantFile(t, unitDir+"agent.service", 0o644, agent)
 		d.wantFile(t, "/etc/systemd/system-preset/20-ignition.preset", 0o644, "enable agent.service\n")
 		d.wantOption(t, unitDir+"multi-user.target.d/nodepool.conf", "Wants", preJoinUnit, "agent.service")
