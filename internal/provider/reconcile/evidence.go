@@ -114,6 +114,9 @@ func (s *Scope) lostDefinition(ctx context.Context, name string) (string, error)
 		if start := naming.TermStart(naming.TermOf(s.Template)); start.After(known) {
 			known = start
 		}
+	} else if s.kind == mr.ObjectKind {
+		// The template that knew of this CRD has gone. An Object then deletes only what nothing is left of.
+		known = crd.CreationTimestamp.Time
 	}
 	if missing || crd.DeletionTimestamp != nil || crd.CreationTimestamp.After(known) {
 		return "the CRD " + name + " has been deleted", nil
