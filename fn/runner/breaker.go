@@ -12,17 +12,23 @@ const (
 	// breakerCooldown outlasts the breaker's cooldown. Only the next event closes it after
 	// that, so a quiet pool says that it is open for good.
 	breakerCooldown = 6 * time.Minute
+	// longCooldownTTL holds for the rest of longCooldown, in case Crossplane's flag has been raised.
+	longCooldownTTL = 2 * time.Minute
+	longCooldown    = time.Hour
 )
 
-// breakerOpen reports whether Crossplane's circuit breaker is dropping a composite's
+// breakerTTL returns the TTL while Crossplane's circuit breaker may be dropping a composite's
 // events, its user's edits among them. A creation and an edit within a minute can
 // open it. The event that does so is still delivered, so we always hear of it.
-func breakerOpen(req *fnv1.RunFunctionRequest) bool {
+func breakerTTL(req *fnv1.RunFunctionRequest) (ttl time.Duration, open bool) {
 	for _, value := range field(req.GetObserved().GetComposite().GetResource(), "status", "conditions").GetListValue().GetValues() {
 		if c := value.GetStructValue(); text(c, "type") == "Responsive" && text(c, "status") == "False" {
 			opened, err := time.Parse(time.RFC3339, text(c, "lastTransitionTime"))
-			return err == nil && time.Since(opened) < breakerCooldown
+			if time.Since(opened) < breakerCooldown {
+				return breakerOpenTTL, true
+			}
+			return longCooldownTTL, err != nil || time.Since(opened) < longCooldown
 		}
 	}
-	return false
+	return 0, false
 }

@@ -19,6 +19,7 @@ func TestAPoolIsPolledWhileTheBreakerDropsItsEvents(t *testing.T) {
 	}{
 		"Open":           {"False", time.Minute, breakerOpenTTL},
 		"CooledDownLong": {"False", time.Hour, changingTTL},
+		"CooledDown":     {"False", 10 * time.Minute, longCooldownTTL},
 		"Closed":         {"True", time.Minute, changingTTL},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -16,13 +16,12 @@ import (
 	"github.com/crossplane-contrib/nodepool/internal/compose"
 )
 
-// Watches wake a pool, so these matter only while Crossplane's circuit breaker
-// drops events. It would drop a user's edit for good if there were no TTL.
-// Each expiry has Crossplane apply all of a pool's resources again, so a short
-// one would swamp the API server when a whole fleet changes.
+// Watches wake a pool, and breakerTTL covers the time in which Crossplane drops their
+// events, so these are only a safety net. Each expiry has Crossplane apply all of a
+// pool's resources again, which is all that a settled pool costs the API server.
 const (
-	settledTTL  = 2 * time.Minute
-	changingTTL = time.Minute
+	settledTTL  = 15 * time.Minute
+	changingTTL = 3 * time.Minute
 )
 
 // A Runner runs the function.
@@ -47,8 +46,9 @@ func (r *Runner) RunFunction(_ context.Context, req *fnv1.RunFunctionRequest) (*
 	if err := r.run(req, rsp); err != nil {
 		response.Fatal(rsp, err)
 	}
-	if breakerOpen(req) {
-		rsp.Meta.Ttl = durationpb.New(breakerOpenTTL)
+	refuseIfStale(req, rsp)
+	if ttl, open := breakerTTL(req); open && ttl < rsp.GetMeta().GetTtl().AsDuration() {
+		rsp.Meta.Ttl = durationpb.New(ttl)
 	}
 	return rsp, nil
 }

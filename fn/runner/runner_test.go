@@ -126,7 +126,7 @@ func TestASettledPool(t *testing.T) {
 	req.Observed.Resources["foreign"] = resource(t, "{apiVersion: v1, kind: Secret, type: Opaque, metadata: {name: app}}")
 	rsp := call(t, req)
 	equal(t, "desired", want, rsp.GetDesired())
-	equal(t, "summary", "Valid=TRUE/Valid Progressing=FALSE/Settled Degraded=FALSE/Healthy 2m0s", summary(rsp))
+	equal(t, "summary", "Valid=TRUE/Valid Progressing=FALSE/Settled Degraded=FALSE/Healthy 15m0s", summary(rsp))
 
 	req.RequiredResources = nil
 	equal(t, "before requirements are met", want.GetResources(), func() map[string]*fnv1.Resource {
@@ -160,7 +160,7 @@ func TestRequirementsStayInThePoolsNamespace(t *testing.T) {
 }
 
 func TestWhatCannotBeComposedIsFatalOrHeld(t *testing.T) {
-	const refused, fatal = " Progressing=FALSE/Invalid Degraded=FALSE/Healthy SEVERITY_FATAL 1m0s", "SEVERITY_FATAL 1m0s"
+	const refused, fatal = " Progressing=FALSE/Invalid Degraded=FALSE/Healthy SEVERITY_FATAL 3m0s", "SEVERITY_FATAL 3m0s"
 	for name, c := range map[string]struct{ key, object, want string }{
 		"NoClass":           {"NodePoolClass/default", "", "Valid=FALSE/ClassNotFound" + refused},
 		"NoSecret":          {"Secret/app", "", "Valid=FALSE/ContentMissing" + refused},
@@ -170,7 +170,7 @@ func TestWhatCannotBeComposedIsFatalOrHeld(t *testing.T) {
 	} {
 		running, _ := settled(t, fromSecret)
 		// A pool that runs is held, so that its brakes still work.
-		held := strings.Replace(c.want, "Healthy SEVERITY_FATAL 1m0s", "Healthy SEVERITY_WARNING 2m0s", 1)
+		held := strings.Replace(c.want, "Healthy SEVERITY_FATAL 3m0s", "Healthy SEVERITY_WARNING 15m0s", 1)
 		for _, pool := range []struct {
 			in   compose.Request
 			want string
@@ -196,11 +196,11 @@ func TestAnInvalidPoolWhoseReferencesAreErasedIsHeld(t *testing.T) {
 	in.Observed, in.Pool.Spec.Zones = compose.Resources{}, []string{"mars-1a"}
 	req := request(t, in)
 	delete(req.GetRequiredResources(), mr.LaunchTemplateKind+ofWeb)
-	equal(t, "before the lists are answered", "1m0s", summary(call(t, req)))
+	equal(t, "before the lists are answered", "3m0s", summary(call(t, req)))
 
 	req.RequiredResources[mr.LaunchTemplateKind+ofWeb] = answer(t, template)
 	rsp := call(t, req)
-	equal(t, "then", "Valid=FALSE/InvalidSpec Progressing=FALSE/Invalid Degraded=FALSE/Healthy SEVERITY_WARNING 2m0s", summary(rsp))
+	equal(t, "then", "Valid=FALSE/InvalidSpec Progressing=FALSE/Invalid Degraded=FALSE/Healthy SEVERITY_WARNING 15m0s", summary(rsp))
 	equal(t, "resources", []string{"launch-template"}, slices.Collect(maps.Keys(rsp.GetDesired().GetResources())))
 }
 
@@ -236,8 +236,8 @@ func TestASecretStaysInThePayloadSecret(t *testing.T) {
 func TestAWarningIsAnEventOnce(t *testing.T) {
 	const spec = "node: {proxy: {https: 'http://user:password@proxy:3128'}}"
 	in, _ := settled(t, spec)
-	equal(t, "new", "Valid=TRUE/Valid Progressing=TRUE/Creating Degraded=FALSE/Healthy SEVERITY_WARNING 1m0s", summary(call(t, request(t, inputs(spec)))))
-	equal(t, "settled", "Valid=TRUE/Valid Progressing=FALSE/Settled Degraded=FALSE/Healthy 2m0s", summary(call(t, request(t, in))))
+	equal(t, "new", "Valid=TRUE/Valid Progressing=TRUE/Creating Degraded=FALSE/Healthy SEVERITY_WARNING 3m0s", summary(call(t, request(t, inputs(spec)))))
+	equal(t, "settled", "Valid=TRUE/Valid Progressing=FALSE/Settled Degraded=FALSE/Healthy 15m0s", summary(call(t, request(t, in))))
 }
 
 func TestAClaimBecomesAPoolOfItsOwnNamespace(t *testing.T) {
@@ -261,7 +261,7 @@ func TestAClaimBecomesAPoolOfItsOwnNamespace(t *testing.T) {
 	status := resource(t, map[string]any{"status": api.NodePoolStatus{CurrentRevision: "abc"}})
 	status.Ready = fnv1.Ready_READY_TRUE
 	equal(t, "status", status, rsp.GetDesired().GetComposite())
-	equal(t, "summary", "Valid=TRUE/Valid Progressing=TRUE/Paused Degraded=UNKNOWN/FatalError 2m0s", summary(rsp))
+	equal(t, "summary", "Valid=TRUE/Valid Progressing=TRUE/Paused Degraded=UNKNOWN/FatalError 15m0s", summary(rsp))
 	equal(t, "target", fnv1.Target_TARGET_COMPOSITE_AND_CLAIM, rsp.GetConditions()[0].GetTarget())
 }
 
