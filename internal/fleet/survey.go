@@ -36,6 +36,8 @@ type survey struct {
 	class *api.NodePoolClass
 	pools []Pool
 	now   time.Time
+	// stale is true while the provider has yet to read a pool's spec. No further stage is passed then.
+	stale bool
 }
 
 // Summarize sums a class's pools up. changed is when its basis last did, or any time since.
@@ -44,11 +46,14 @@ func Summarize(class *api.NodePoolClass, pools []Pool, changed, now time.Time) S
 	s.Rollout.Basis = Basis(class)
 	s.count()
 
-	stale, open := s.names(func(p *Pool) bool { return !p.current }), s.names(func(p *Pool) bool { return p.Open })
-	switch limit := changed.Add(composeLimit); {
-	case stale != "" && now.Before(limit):
-		s.Progress, s.Rollout.WaitingFor, s.Next = api.ReasonPreparing, "pools to be composed from the class as it is now", limit
-	case open != "":
+	limit, open := changed.Add(composeLimit), s.some(func(p *Pool) bool { return p.Open })
+	if s.stale = s.some(func(p *Pool) bool { return !p.current }) && now.Before(limit); s.stale {
+		s.Next = limit
+	}
+	switch {
+	case s.stale && (!open || s.some(s.castsDoubt)):
+		s.Progress, s.Rollout.WaitingFor = api.ReasonPreparing, toBeComposed
+	case open:
 		s.walkStages()
 	}
 	if s.Progress == "" {
@@ -58,6 +63,25 @@ func Summarize(class *api.NodePoolClass, pools []Pool, changed, now time.Time) S
 		}
 	}
 	return s.Summary
+}
+
+const toBeComposed = "pools to be composed from the class as it is now"
+
+func (s *survey) some(match func(*Pool) bool) bool {
+	for i := range s.pools {
+		if match(&s.pools[i]) {
+			return true
+		}
+	}
+	return false
+}
+
+// castsDoubt reports whether a pool's unread spec could undo a stage that has been passed. Every
+// pool gets a new spec when it has taken a change, which must not shut the stages each time.
+func (s *survey) castsDoubt(p *Pool) bool {
+	stored := &s.class.Status
+	underWay := stored.Rollout.Basis == s.Rollout.Basis && stored.GetCondition(api.TypeProgressing).Reason != api.ReasonPreparing
+	return !p.current && (!p.composed || !underWay || Place(s.class.Spec.Rollout.Stages, p.Stage) < int(stored.Rollout.Passed))
 }
 
 func (s *survey) count() {
@@ -126,6 +150,8 @@ func (s *survey) walkStages() {
 		case later && s.now.Before(ends):
 			s.Progress, s.Next = api.ReasonSoaking, ends
 			s.Rollout.WaitingFor, s.Rollout.Until = "its soak to end at "+ends.UTC().Format(time.RFC3339), new(metav1.NewTime(ends))
+		case s.stale && s.Rollout.Passed >= s.class.Status.Rollout.Passed:
+			s.Progress, s.Rollout.WaitingFor = api.ReasonRolling, toBeComposed
 		case later:
 			s.Rollout.Passed, start = s.Rollout.Passed+1, ends
 			continue
@@ -194,7 +220,12 @@ func (s *survey) skipped(p *Pool) string {
 	case p.Verdict != mr.VerdictHealthy:
 		return string(p.Verdict)
 	case (p.Pinned || p.Keeps) && slices.ContainsFunc(s.pools, func(other Pool) bool {
-		return other.Open && other.wants.name == p.runs.name && other.wants.release != other.runs.release && other.wants.release != p.runs.release
+		to := other.wants.release
+		if to == "" && (other.Keeps || other.Pinned) {
+			return false // Its change is of something else.
+		}
+		to = cmp.Or(to, other.offered(s.class))
+		return other.Open && other.wants.name == p.runs.name && to != other.runs.release && to != p.runs.release
 	}):
 		return reasonPinned
 	default:

@@ -290,3 +290,21 @@ func TestPoolsThatAreNotComposedHoldTheirStageForAnHour(t *testing.T) {
 		s.want("rolls", 1, count[roll](s))
 	})
 }
+
+func TestAPoolThatHasTakenAnEditIsNotSkippedAndShutsNoStage(t *testing.T) {
+	play(t, func(s *scene) {
+		l := s.ladder()
+		s.editClass(oneAtATime)
+		s.settle(s.inTier("prod", "d-prod"), s.inTier("prod", "e-prod"), s.inTier("canary", "f-canary"))
+		s.editClass(file(1))
+		l.dev.awaitRoll()
+		s.want("skipped", []api.NamedPool(nil), s.class().Status.Rollout.Skipped)
+		s.await("the last stage", func() bool { return s.class().Status.Rollout.Passed == 2 })
+		s.await("the last roll", func() bool {
+			if status := s.class().Status.Rollout; status.Passed != 2 {
+				t.Fatalf("a stage was shut again: %+v", status)
+			}
+			return count[roll](s) == 6
+		})
+	})
+}

@@ -1,10 +1,12 @@
 package class
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
@@ -18,9 +20,6 @@ import (
 	"github.com/crossplane-contrib/nodepool/internal/fleet"
 	"github.com/crossplane-contrib/nodepool/internal/provider/reconcile"
 )
-
-// perPool is added to the time between two writes for each pool, since a write has Crossplane compose them all.
-const perPool = 200 * time.Millisecond
 
 // A PoolsReconciler keeps what a class's status says of its pools. It reads only the cache.
 type PoolsReconciler struct {
@@ -37,6 +36,10 @@ type poolsMemory struct {
 	changed time.Time
 	// written is when the status last was, and passing since when a further stage has been found passed.
 	written, passing time.Time
+	// still is since when no pool has been changing.
+	still time.Time
+	// pools is read by other classes' reconciles.
+	pools atomic.Int32
 }
 
 // NewPoolsReconciler returns the reconciler of a class's counts, stages and conditions.
@@ -62,6 +65,11 @@ func (r *PoolsReconciler) Reconcile(ctx context.Context, req cr.Request) (cr.Res
 		return cr.Result{RequeueAfter: wait}, nil
 	}
 	report(class, summary)
+	if summary.Pools.Changing > 0 {
+		m.still = time.Time{}
+	} else if m.still.IsZero() {
+		m.still = now
+	}
 
 	var wait time.Duration
 	if !summary.Next.IsZero() {
@@ -70,10 +78,8 @@ func (r *PoolsReconciler) Reconcile(ctx context.Context, req cr.Request) (cr.Res
 	if equality.Semantic.DeepEqual(stored, &class.Status) {
 		return cr.Result{RequeueAfter: wait}, nil
 	}
-	// A stage that is no longer passed is shut at once.
-	shuts := summary.Rollout.Basis == stored.Rollout.Basis && summary.Rollout.Passed < stored.Rollout.Passed
-	if early := r.Settle + time.Duration(summary.Pools.Total)*perPool - now.Sub(m.written); early > 0 && !shuts {
-		return cr.Result{RequeueAfter: early}, nil
+	if early := m.writeAt(stored, &class.Status, r.fleet(m, summary.Pools.Total), r.Settle).Sub(now); early > 0 {
+		return cr.Result{RequeueAfter: min(early, cmp.Or(wait, early))}, nil
 	}
 	if err = r.Client.Status().Update(ctx, class); err == nil {
 		m.written = now
@@ -93,6 +99,17 @@ func (r *PoolsReconciler) memoryOf(class *api.NodePoolClass) *poolsMemory {
 		m.basis, m.changed, m.passing = basis, time.Now(), time.Time{}
 	}
 	return m
+}
+
+// fleet notes how many pools a class has, and returns how many all have.
+func (r *PoolsReconciler) fleet(m *poolsMemory, pools int32) (all int32) {
+	m.pools.Store(pools)
+	for _, remembered := range r.memories.Range {
+		if other, ok := remembered.(*poolsMemory); ok {
+			all += other.pools.Load()
+		}
+	}
+	return all
 }
 
 // confirm returns how long a stage has yet to be found passed before that is believed. A
