@@ -137,6 +137,9 @@ func (d *decision) verifyAndDrain(free bool) bool {
 		order.Batch = d.batch(len(order.Leave))
 	}
 	progress := d.drain(order, fmt.Sprintf("To delete %s with its pods, set %s.", d.next.Predecessor, d.forcing(d.next.Change)))
+	if onwards && progress.Behind && order.Batch > 0 && d.movedLate() {
+		d.keepDeadline(d.stamp().Time) // The time that a budget took was not the workloads' to recover in.
+	}
 	switch {
 	case health.passed && (progress.Done() || d.forced()):
 		if d.next.Drain = (mr.DrainState{Ended: d.next.Drain.Ended}); d.next.Drain.Ended.IsZero() {
@@ -152,6 +155,11 @@ func (d *decision) verifyAndDrain(free bool) bool {
 		d.work(mr.PhaseDraining, "moving pods from %s to %s", d.next.Predecessor, d.Name)
 	}
 	return false
+}
+
+// movedLate reports whether pods have left only after their batch had used much of its deadline.
+func (d *decision) movedLate() bool {
+	return d.was.Drain.Overdue || (d.Cluster.JustEvicted && d.next.Due.Sub(d.now) < d.deadline()/2)
 }
 
 // capped reports whether the autoscaler can no longer grow the outgoing groups, as it
