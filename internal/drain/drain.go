@@ -129,7 +129,7 @@ func (v *View) Plan(o Order, now time.Time) (Step, Progress) {
 
 	e := v.emptying(o, now)
 	progress := Progress{
-		Empty: len(step.Edits) == others && len(e.current)+len(e.queued) == 0, Recovered: len(e.behind) == 0 && !v.JustEvicted,
+		Empty: len(step.Edits) == others && len(e.current)+len(e.queued) == 0, Recovered: len(e.behind) == 0 && (!v.JustEvicted || v.seenReady(e.moved)),
 		Behind: len(e.behind) > 0, BatchStarted: e.started,
 	}
 	progress.WaitingFor, progress.Blocked = v.describe(o, e)
@@ -167,9 +167,9 @@ type occupied struct {
 type emptying struct {
 	// current are in a batch, and queued are not yet.
 	current, queued []occupied
-	// started is when the last batch began, and behind are its workloads that have not recovered.
-	started time.Time
-	behind  []moved
+	// started is when the last batch began, and behind are those of its workloads that have not recovered.
+	started       time.Time
+	moved, behind []moved
 }
 
 func (v *View) emptying(o Order, now time.Time) emptying {
@@ -196,14 +196,27 @@ func (v *View) emptying(o Order, now time.Time) emptying {
 		return cmp.Or(cmp.Compare(pinned(a.pods), pinned(b.pods)), cmp.Compare(serving(a), serving(b)), cmp.Compare(a.Node.Name, b.Node.Name))
 	})
 
-	var last []moved
-	e.started, last = lastBatch(o.Leave)
-	for _, m := range last {
+	e.started, e.moved = lastBatch(o.Leave)
+	for _, m := range e.moved {
 		if is, exists := v.Workloads[m.Workload]; exists && is.Ready < min(m.Ready, is.Replicas) {
 			e.behind = append(e.behind, moved{m.Workload, min(m.Ready, is.Replicas)})
 		}
 	}
 	return e
+}
+
+// seenReady reports whether the members' own pods show that some workloads have recovered.
+// Unlike a workload's status, those cannot trail an eviction.
+func (v *View) seenReady(workloads []moved) bool {
+	seen := map[Workload]int32{}
+	for _, m := range v.Members {
+		for i := range m.Pods {
+			if w, owned := workloadOf(&m.Pods[i]); owned && m.Pods[i].DeletionTimestamp == nil && podReady(&m.Pods[i]) {
+				seen[w]++
+			}
+		}
+	}
+	return !slices.ContainsFunc(workloads, func(m moved) bool { return seen[m.Workload] < min(m.Ready, v.Workloads[m.Workload].Replicas) })
 }
 
 // noted returns a member's batch, with the availability of each workload that is about to move.

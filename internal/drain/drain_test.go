@@ -88,6 +88,37 @@ func TestADrainCordonsAllAndThenEvictsBatchByBatch(t *testing.T) {
 	}
 }
 
+func TestJustAfterAnEvictionOnlyReadyPodsLetTheNextBatchBegin(t *testing.T) {
+	ready := func(p *corev1.Pod) {
+		p.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
+	}
+	terminating := func(p *corev1.Pod) { p.DeletionTimestamp = new(metav1.NewTime(noon)) }
+	for name, c := range map[string]struct {
+		successors []corev1.Pod
+		want       []string
+	}{
+		"None":        {nil, nil},
+		"NotReady":    {[]corev1.Pod{pod("3")}, nil},
+		"Terminating": {[]corev1.Pod{pod("3", ready, terminating)}, nil},
+		"Ready":       {[]corev1.Pod{pod("3", ready)}, []string{"2"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			members := []Member{member("a", pod("1", ready)), member("b", pod("2", ready)), member("new", c.successors...)}
+			// The workload's status never shows the eviction.
+			v := &View{Members: members, Workloads: map[Workload]Availability{shop: {Replicas: 2, Ready: 2}}}
+			var evicted []string
+			for range 3 {
+				v.JustEvicted = len(evicted) > 0
+				step, _ := v.Plan(Order{Leave: members[:2], Batch: 1}, noon)
+				evicted = carryOut(step, members)
+			}
+			if !slices.Equal(evicted, c.want) {
+				t.Errorf("the second batch evicted %v, want %v", evicted, c.want)
+			}
+		})
+	}
+}
+
 func TestTheMarksOfADrainAreAStoredFormat(t *testing.T) {
 	members := []Member{member("a", pod("1"))}
 	v := &View{Workloads: map[Workload]Availability{shop: {Replicas: 3, Ready: 2}}}

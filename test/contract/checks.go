@@ -30,12 +30,13 @@ var checks = []check{
 
 	{putObject, "A missing object reads as missing, and a conditional write spares one that exists", access, (*suite).putObject},
 	{"Objects/Checksum", "S3 returns an object's SHA-256", putObject, (*suite).checksum},
+	{"Objects/Listing", "A listing tells an object's upload as the object does", putObject, (*suite).objectListing},
 	{"Objects/VersionOwner", "Each version of an object tells its owner", putObject, (*suite).versionOwner},
 	{"Objects/WrongOwner", "S3 refuses a call that expects another owner of the bucket", putObject, (*suite).wrongOwner},
 	{"Objects/Lifecycle", "No lifecycle rule of the bucket removes a current object", putObject, (*suite).lifecycle},
 
 	{newTemplate, "A launch template's name is unique, and its versions read as written", access, (*suite).createTemplate},
-	{"Templates/Tags", "A template's tags can be changed", newTemplate, (*suite).tagTemplate},
+	{"Templates/Tags", "A template's tags can be changed, and a listing by tag shows it", newTemplate, (*suite).tagTemplate},
 	{"Templates/UserDataLimit", "User data may have 16 KiB, and no more", newTemplate, (*suite).userDataLimit},
 	{"Templates/DeleteVersions", "Every version but the default can be deleted", newTemplate, (*suite).deleteVersions},
 	{"Templates/Delete", "Deleting a template twice is harmless", newTemplate, (*suite).deleteTemplate},
@@ -45,7 +46,7 @@ var checks = []check{
 	{"NodeGroups/AtRest", "modifiedAt stands still while nothing changes", newGroup, (*suite).atRest},
 	{"NodeGroups/Configure", "Size, labels and taints change in place", newGroup, (*suite).configure},
 	{"NodeGroups/Tags", "A node group's tags can be changed", newGroup, (*suite).tagGroup},
-	{"NodeGroups/ScalingTags", "Its Auto Scaling group's tags can be changed", newGroup, (*suite).tagScalingGroup},
+	{"NodeGroups/ScalingTags", "Its Auto Scaling group's tags can be changed, and a listing by cluster shows it", newGroup, (*suite).tagScalingGroup},
 	{roll, "An update to another template version replaces the node", newGroup, (*suite).roll},
 	{"NodeGroups/RollTarget", "An update names its template version", roll, (*suite).rollTarget},
 	{"NodeGroups/RollTime", "modifiedAt moves with an update", roll, (*suite).rollTime},

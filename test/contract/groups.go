@@ -176,7 +176,8 @@ func (s *suite) tagScalingGroup(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		return retagged(scaling.Tags)
+		listed := s.client.ScalingGroups(ctx, s.Identity().Cluster, 0).Items[scaling.Name]
+		return equal("the listed group", scaling, listed, retagged(scaling.Tags))
 	})
 }
 

@@ -39,7 +39,7 @@ func (s *suite) putObject(ctx context.Context) error {
 		return err
 	}
 	object, err = s.scratchObject(ctx)
-	return equal("the object", aws.Object{SHA256: object.SHA256, Size: int64(len(lastBody)), Owner: p.Owner(), KMS: p.Storage.KMSKeyID != "", Expires: object.Expires}, object, err)
+	return equal("the object", aws.Object{SHA256: object.SHA256, Size: int64(len(lastBody)), Owner: p.Owner(), KMS: p.Storage.KMSKeyID != "", Expires: object.Expires, Stamp: object.Stamp}, object, err)
 }
 
 func (s *suite) checksum(ctx context.Context) error {
@@ -55,6 +55,13 @@ func (s *suite) versionOwner(ctx context.Context) error {
 	}
 	owner, err := s.client.VersionOwner(ctx, p.Storage, versions[len(versions)-1])
 	return equal("the owner", p.Owner(), owner, err)
+}
+
+func (s *suite) objectListing(ctx context.Context) error {
+	p := s.Identity()
+	object, err := s.scratchObject(ctx)
+	listed := s.client.Objects(ctx, p.Storage, p.ClusterPrefix(), 0).Items[s.scratchKey()]
+	return equal("whether the two agree", true, listed == object.Stamp, err)
 }
 
 func (s *suite) wrongOwner(ctx context.Context) error {

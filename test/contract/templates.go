@@ -70,7 +70,8 @@ func (s *suite) tagTemplate(ctx context.Context) error {
 		if err := equal("whether it exists", true, got != nil, err); err != nil {
 			return err
 		}
-		return retagged(got.Tags)
+		listed := s.client.Templates(ctx, s.Identity().Cluster, 0).Items[name]
+		return equal("the listed template", got, listed, retagged(got.Tags))
 	})
 }
 

@@ -7,10 +7,18 @@ import (
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 )
 
+// The fields by which NodeGroups can be selected.
+const (
+	FieldPhase             = "status.atProvider.rollout.phase"
+	FieldFailedClassChange = "status.atProvider.rollout.failedClassChange"
+)
+
 // A NodeGroup is an EKS managed node group. Its external name is its name in EKS.
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
 // +kubebuilder:resource:scope=Namespaced,categories={crossplane,managed,nodepoolparts}
+// +kubebuilder:selectablefield:JSONPath=".status.atProvider.rollout.phase"
+// +kubebuilder:selectablefield:JSONPath=".status.atProvider.rollout.failedClassChange"
 // +kubebuilder:printcolumn:name="SYNCED",type=string,JSONPath=".status.conditions[?(@.type=='Synced')].status"
 // +kubebuilder:printcolumn:name="READY",type=string,JSONPath=".status.conditions[?(@.type=='Ready')].status"
 // +kubebuilder:printcolumn:name="EXTERNAL-NAME",type=string,JSONPath=".metadata.annotations.crossplane\\.io/external-name"

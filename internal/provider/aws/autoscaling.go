@@ -33,8 +33,11 @@ func (c *Client) ScalingGroup(ctx context.Context, name string) (*ScalingGroup, 
 	if err != nil || len(out.AutoScalingGroups) == 0 {
 		return nil, err
 	}
-	g := out.AutoScalingGroups[0]
-	group := &ScalingGroup{Name: name, Desired: awssdk.ToInt32(g.DesiredCapacity), Template: templateRef(g.LaunchTemplate), Tags: map[string]string{}}
+	return fromScalingGroup(&out.AutoScalingGroups[0]), nil
+}
+
+func fromScalingGroup(g *types.AutoScalingGroup) *ScalingGroup {
+	group := &ScalingGroup{Name: awssdk.ToString(g.AutoScalingGroupName), Desired: awssdk.ToInt32(g.DesiredCapacity), Template: templateRef(g.LaunchTemplate), Tags: map[string]string{}}
 	if mixed := g.MixedInstancesPolicy; mixed != nil && mixed.LaunchTemplate != nil {
 		group.Template = templateRef(mixed.LaunchTemplate.LaunchTemplateSpecification)
 	}
@@ -50,7 +53,7 @@ func (c *Client) ScalingGroup(ctx context.Context, name string) (*ScalingGroup, 
 	for _, tag := range g.Tags {
 		group.Tags[awssdk.ToString(tag.Key)] = awssdk.ToString(tag.Value)
 	}
-	return group, nil
+	return group
 }
 
 // RemoveInstance terminates an instance, and lowers its Auto Scaling group's size by one.

@@ -53,6 +53,10 @@ type Client struct {
 	account accountCheck
 	tokens  clusterTokens
 	catalog catalog
+
+	scalingGroups listings[*ScalingGroup]
+	templates     listings[*Template]
+	objects       listings[Stamp]
 }
 
 // Config says where a Client calls, and as whom.

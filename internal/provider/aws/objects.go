@@ -30,6 +30,18 @@ type Object struct {
 	KMS bool
 	// Expires is true if a lifecycle rule will delete it.
 	Expires bool
+	Stamp   Stamp
+}
+
+// A Stamp tells one upload to a key from the next.
+type Stamp struct {
+	ETag string
+	// Modified is in seconds, since a HEAD has no more.
+	Modified int64
+}
+
+func stampOf(etag *string, modified *time.Time) Stamp {
+	return Stamp{awssdk.ToString(etag), awssdk.ToTime(modified).Unix()}
 }
 
 // Object returns the current object at a key, or nil if there is none.
@@ -58,6 +70,7 @@ func (c *Client) head(ctx context.Context, in *s3.HeadObjectInput) (*Object, err
 		Owner:   out.Metadata[ownerMetadata],
 		KMS:     strings.HasPrefix(string(out.ServerSideEncryption), string(types.ServerSideEncryptionAwsKms)),
 		Expires: awssdk.ToString(out.Expiration) != "",
+		Stamp:   stampOf(out.ETag, out.LastModified),
 	}, nil
 }
 

@@ -24,6 +24,8 @@ const versionsPerCall = 200
 type Template struct {
 	ID   string
 	Tags map[string]string
+	// Default and Latest are the numbers of those versions.
+	Default, Latest int64
 }
 
 // A TemplateRef is one version of a launch template.
@@ -74,8 +76,14 @@ func (c *Client) Template(ctx context.Context, name string) (*Template, error) {
 	if err != nil || len(out.LaunchTemplates) == 0 {
 		return nil, unlessNotFound(err)
 	}
-	t := out.LaunchTemplates[0]
-	return &Template{ID: awssdk.ToString(t.LaunchTemplateId), Tags: fromEC2Tags(t.Tags)}, nil
+	return fromTemplate(out.LaunchTemplates[0]), nil
+}
+
+func fromTemplate(t types.LaunchTemplate) *Template {
+	return &Template{
+		ID: awssdk.ToString(t.LaunchTemplateId), Tags: fromEC2Tags(t.Tags),
+		Default: awssdk.ToInt64(t.DefaultVersionNumber), Latest: awssdk.ToInt64(t.LatestVersionNumber),
+	}
 }
 
 // TemplateVersions returns all versions of the template of a name, oldest first.

@@ -57,6 +57,7 @@ func Controllers(o *reconcile.Options) []Controller {
 	return []Controller{
 		{mr.ObjectKind, &mr.Object{}, object.NewReconciler(o), []Watch{
 			{&mr.LaunchTemplate{}, w.objectsForTemplate},
+			{&api.NodePoolClass{}, w.objectsForClass},
 		}},
 		{mr.LaunchTemplateKind, &mr.LaunchTemplate{}, launchtemplate.NewReconciler(o), []Watch{
 			{&mr.Object{}, w.templateForObject},

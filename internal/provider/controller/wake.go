@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"time"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -102,6 +101,21 @@ func (w waker) objectsForTemplate(ctx context.Context, before, after client.Obje
 	return requests
 }
 
+// objectsForClass wakes a class's Objects when it finds a lifecycle rule, or no longer does. Their polls would not.
+func (w waker) objectsForClass(ctx context.Context, before, after client.Object) []reconcile.Request {
+	objects := &mr.ObjectList{}
+	if before == nil || after == nil || !changed(before, after, func(c *api.NodePoolClass) bool {
+		return c.Status.GetCondition(api.TypeDegraded).Reason == api.ReasonLifecycleRule
+	}) || w.cache.List(ctx, objects, client.MatchingLabels{mr.LabelClass: after.GetName()}, client.UnsafeDisableDeepCopy) != nil {
+		return nil
+	}
+	requests := make([]reconcile.Request, len(objects.Items))
+	for i := range objects.Items {
+		requests[i] = request(&objects.Items[i])
+	}
+	return requests
+}
+
 func (w waker) groupsForTemplate(ctx context.Context, before, after client.Object) []reconcile.Request {
 	versions := changed(before, after, versionsOf)
 	if !versions && !changed(before, after, checkOf) {
@@ -137,14 +151,8 @@ func (w waker) groupsForGroup(ctx context.Context, before, after client.Object) 
 		requests = w.groups(ctx, samePool(g), func(other *mr.NodeGroup) bool { return other.Name != g.GetName() })
 	}
 
-	if was, ok := before.(*mr.NodeGroup); ok && rollout.Hold(was, time.Now()) != "" && changed(before, after, func(g *mr.NodeGroup) string {
-		return fmt.Sprint(rollout.Hold(g, time.Now()), rollout.HoldsClass(g))
-	}) {
-		sameClass := []client.ListOption{client.MatchingLabels{mr.LabelClass: was.Labels[mr.LabelClass]}, client.UnsafeDisableDeepCopy}
-		requests = append(requests, w.groups(ctx, sameClass, func(other *mr.NodeGroup) bool {
-			reason := other.Status.AtProvider.Progress.Reason
-			return reason == api.ReasonWaitingForSlot || reason == api.ReasonHeldByClass
-		})...)
+	if was, ok := before.(*mr.NodeGroup); ok {
+		requests = append(requests, w.groupsInLine(ctx, was, after)...)
 	}
 	return requests
 }

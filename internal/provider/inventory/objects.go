@@ -14,7 +14,7 @@ func (r Reader) Holds(ctx context.Context, info mr.RevisionInfo) (bool, error) {
 	if info.Payload == nil {
 		return true, nil
 	}
-	found, err := r.AWS.Object(ctx, r.Identity.Storage, r.Identity.Key(info.Revision))
+	found, err := r.Object(ctx, info.Revision)
 	return found != nil && found.Owner == r.Identity.Owner() && (info.Payload.Rotating || found.SHA256 == info.Payload.SHA256), err
 }
 

@@ -17,11 +17,23 @@ import (
 // maxCached bounds a Cache. Starting afresh only costs a few reads.
 const maxCached = 64
 
-// A Cache holds what AWS never changes: template versions and ended updates.
-// Its zero value is ready, and the pool's lock guards it.
+// A Cache holds what has been read of a pool. Its zero value is ready, and the pool's lock guards it.
 type Cache struct {
+	// AWS never changes a template's version, nor an update that has ended.
 	versions  map[aws.TemplateRef]marks
 	histories map[string]*cachedHistory
+
+	// These are the last reads, for Sharing to compare with.
+	groups   map[string]Group
+	objects  map[string]*aws.Object
+	template []aws.TemplateVersion
+}
+
+func keep[K comparable, V any](in *map[K]V, key K, value V) {
+	if *in == nil || len(*in) > maxCached {
+		*in = map[K]V{}
+	}
+	(*in)[key] = value
 }
 
 // marks are the revisions that a version's description and instance tags name.
@@ -45,6 +57,8 @@ type Reader struct {
 	AWS      *aws.Client
 	Identity naming.Identity
 	Cache    *Cache
+	// Sharing is nil if every read is to be the pool's own.
+	Sharing *Sharing
 	// Settle is how long AWS's reads may trail its writes.
 	Settle time.Duration
 }
@@ -88,7 +102,7 @@ func (r Reader) group(ctx context.Context, name string, withScaling func(tags ma
 	}
 	g := &Group{NodeGroup: *found}
 	if g.ScalingGroup != "" && withScaling(g.Tags) {
-		if g.Scaling, err = r.AWS.ScalingGroup(ctx, g.ScalingGroup); err != nil {
+		if g.Scaling, err = r.scalingGroup(ctx, found); err != nil {
 			return nil, err
 		}
 	}
@@ -101,8 +115,12 @@ func (r Reader) Versions(ctx context.Context) ([]aws.TemplateVersion, error) {
 	for _, v := range versions {
 		r.remember(v)
 	}
+	r.Cache.template = versions
 	return versions, err
 }
+
+// LastVersions returns what Versions last did, without a read.
+func (r Reader) LastVersions() []aws.TemplateVersion { return r.Cache.template }
 
 // Described returns the revision of a version that we created. It is empty for
 // anyone else's, and exists is false for one that has been deleted.
@@ -142,10 +160,7 @@ func (r Reader) remember(v aws.TemplateVersion) marks {
 		m.described = info
 	}
 	m.tagged, _ = r.Identity.ParseInstanceTags(v.InstanceTags)
-	if r.Cache.versions == nil || len(r.Cache.versions) > maxCached {
-		r.Cache.versions = map[aws.TemplateRef]marks{}
-	}
-	r.Cache.versions[v.Ref()] = m
+	keep(&r.Cache.versions, v.Ref(), m)
 	return m
 }
 
@@ -167,13 +182,10 @@ type History struct {
 
 // History returns a group's history. It costs no read while the group stays as it was.
 func (r Reader) History(ctx context.Context, g *Group) (History, error) {
-	if r.Cache.histories == nil || len(r.Cache.histories) > maxCached {
-		r.Cache.histories = map[string]*cachedHistory{}
-	}
 	cached := r.Cache.histories[g.ARN]
 	if cached == nil {
-		cached = &cachedHistory{ended: map[string]aws.Update{}, missing: map[string]time.Time{}}
-		r.Cache.histories[g.ARN] = cached
+		cached = newHistory()
+		keep(&r.Cache.histories, g.ARN, cached)
 	}
 	if g.State == mr.StateActive && !g.Modified.IsZero() && g.Modified.Equal(cached.asOf) {
 		return cached.history, nil
@@ -189,6 +201,17 @@ func (r Reader) History(ctx context.Context, g *Group) (History, error) {
 		cached.history, cached.asOf = history, g.Modified
 	}
 	return history, nil
+}
+
+// NoteNoHistory records that a group, as it is now, has had no update.
+func (r Reader) NoteNoHistory(g *Group) {
+	cached := newHistory()
+	cached.asOf = g.Modified
+	keep(&r.Cache.histories, g.ARN, cached)
+}
+
+func newHistory() *cachedHistory {
+	return &cachedHistory{ended: map[string]aws.Update{}, missing: map[string]time.Time{}}
 }
 
 func (r Reader) updates(ctx context.Context, g *Group, cached *cachedHistory) ([]aws.Update, error) {

@@ -53,6 +53,11 @@ func (e *external[T]) Observe(ctx context.Context, r T) (managed.ExternalObserva
 		e.plan, e.ready = Plan{}, nil
 		return managed.ExternalObservation{ResourceExists: true, ResourceUpToDate: true}, e.fail(err)
 	}
+	if e.plan.Do != nil && !e.sharing.AsOf.IsZero() {
+		e.plan = Plan{Unsure: true} // No write rests on a listing.
+		e.Again(0)
+	}
+	e.idle = e.plan.Do == nil && !e.plan.Unsure
 	if _, status := r.Common(); !e.plan.Unsure {
 		status.ObservedGeneration = r.GetGeneration()
 	}
@@ -97,7 +102,8 @@ func (e *external[T]) look(ctx context.Context, r T) (plan Plan, err error) {
 	if e.AWS, err = e.Connect(ctx, spec.ProviderConfigRef.Name, e.Identity); err != nil {
 		return plan, err
 	}
-	e.Read = inventory.Reader{AWS: e.AWS, Identity: e.Identity, Cache: &e.Memory.Cache, Settle: e.Settle}
+	e.sharing = inventory.Sharing{MaxAge: e.listingAge()}
+	e.Read = inventory.Reader{AWS: e.AWS, Identity: e.Identity, Cache: &e.Memory.Cache, Sharing: &e.sharing, Settle: e.Settle}
 	return e.planner(ctx, e.Scope, r)
 }
 
@@ -126,7 +132,7 @@ func (e *external[T]) act(ctx context.Context) error {
 	if err != nil {
 		return e.fail(err)
 	}
-	if !e.plan.Paced {
+	if !e.plan.Paced && !e.finished {
 		e.Again(Soon)
 	}
 	return nil

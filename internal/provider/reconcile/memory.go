@@ -12,12 +12,13 @@ import (
 // A Memory is what the provider recalls of one pool. It saves reads and repeated
 // writes. Losing it is safe, since a new one assumes a write at start-up.
 type Memory struct {
-	// Cache holds what never changes in AWS.
 	Cache inventory.Cache
 	// Pruned notes the state in which an inventory last found nothing to do.
 	Pruned string
 	// TagsSeen is when the template's tags were last read.
 	TagsSeen time.Time
+	// Founded is when this provider created the template, if the pool then had nothing else in EC2 or EKS.
+	Founded time.Time
 
 	lock     chan struct{}
 	used     time.Time // guarded by the Locks
@@ -26,12 +27,13 @@ type Memory struct {
 	marks    map[string]time.Time
 	troubles map[string]*Trouble
 	owners   map[types.UID]*ownerCheck
+	rests    map[string]rest
 }
 
 func newMemory(started time.Time) *Memory {
 	return &Memory{
 		lock: make(chan struct{}, 1), started: started, written: started,
-		marks: map[string]time.Time{}, troubles: map[string]*Trouble{}, owners: map[types.UID]*ownerCheck{},
+		marks: map[string]time.Time{}, troubles: map[string]*Trouble{}, owners: map[types.UID]*ownerCheck{}, rests: map[string]rest{},
 	}
 }
 
@@ -46,6 +48,12 @@ func (m *Memory) Within(d time.Duration, what string) bool {
 	at, marked := m.marks[what]
 	return marked && time.Since(at) < d
 }
+
+// Since returns how long ago something was marked, or more than an hour if it was not.
+func (m *Memory) Since(what string) time.Duration { return time.Since(m.marks[what]) }
+
+// SinceWrite returns how long ago the pool's last write was.
+func (m *Memory) SinceWrite() time.Duration { return time.Since(m.written) }
 
 // Started returns when this provider began to work.
 func (m *Memory) Started() time.Time { return m.started }

@@ -12,7 +12,6 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/logging"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
 	"github.com/prometheus/client_golang/prometheus"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/record"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -55,6 +54,8 @@ type Options struct {
 	Manager manager.Manager
 	// Metrics, if set, records crossplane-runtime's standard metrics.
 	Metrics managed.MetricRecorder
+
+	secrets secrets
 }
 
 // NewRollouts returns the counter of rolls and replacements.
@@ -84,8 +85,8 @@ func (o *Options) Connect(ctx context.Context, providerConfig string, identity n
 		config.AssumeRoles = append(config.AssumeRoles, aws.Role{ARN: role.RoleARN, ExternalID: role.ExternalID})
 	}
 	if ref := pc.Spec.Credentials.SecretRef; ref != nil {
-		secret := &corev1.Secret{}
-		if err := o.Live.Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, secret); err != nil {
+		secret, err := o.secrets.get(ctx, o.Live, ref.SecretReference)
+		if err != nil {
 			return nil, fmt.Errorf("cannot get the credentials of ClusterProviderConfig %q: %w", providerConfig, err)
 		}
 		// Falling back to the provider's own identity could act in the wrong account.

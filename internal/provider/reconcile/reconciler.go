@@ -28,6 +28,9 @@ type Kind[T mr.Resource] struct {
 	// Plan looks at a resource and at AWS, fills in the status, and says what to do
 	// next. It writes nothing to AWS itself, and on an error leaves the status alone.
 	Plan func(context.Context, *Scope, T) (Plan, error)
+	// Early, if set, reports whether a new resource would only find that it has to wait for its
+	// pool's template. That has been read from AWS, is not being deleted, and has no error.
+	Early func(*Scope, *mr.LaunchTemplate) bool
 	// Announce, if set, is told how a reconcile changed what is stored.
 	Announce func(s *Scope, before, after T)
 }
@@ -56,7 +59,6 @@ func New[T mr.Resource](o *Options, kind Kind[T]) cr.Reconciler {
 		managed.WithTimeout(timeout),
 		managed.WithPollInterval(o.Poll),
 		managed.WithMinPollInterval(o.BusyPoll),
-		managed.WithPollIntervalHook(func(r resource.Managed, poll time.Duration) time.Duration { return Jitter(poll, r.GetName()) }),
 		managed.WithLogger(o.Log.WithValues("kind", kind.Name)),
 	}
 	if o.Metrics != nil {
@@ -83,6 +85,11 @@ func (r *reconciler[T]) Reconcile(ctx context.Context, req cr.Request) (cr.Resul
 		Options: r.Options, Identity: identity, Memory: memory, Consistent: memory.Consistent(r.Settle),
 		kind: r.kind.Name, resource: found, read: found, stored: found, again: math.MaxInt64, polls: 1,
 	}
+	if wait := r.waitForTemplate(ctx, s); wait > 0 {
+		return cr.Result{RequeueAfter: wait}, nil
+	}
+	s.rested = memory.rests[s.key()]
+	delete(memory.rests, s.key())
 	result, err := r.managed.Reconcile(context.WithValue(ctx, scopeKey{}, s), req)
 	if !s.failed || result.IsZero() {
 		delete(memory.troubles, s.key())
@@ -102,23 +109,27 @@ func (r *reconciler[T]) Reconcile(ctx context.Context, req cr.Request) (cr.Resul
 	return cr.Result{RequeueAfter: s.next(result)}, nil
 }
 
-// next returns the time until the resource is reconciled again.
-func (s *Scope) next(result cr.Result) time.Duration {
-	poll := result.RequeueAfter
-	if poll == 0 {
-		poll = Jitter(s.Poll, s.key())
-		switch deleted := s.read.GetDeletionTimestamp(); {
-		case s.acted || s.failed:
-		case s.waitsForFinalizer() && time.Since(deleted.Time) > s.Settle:
-			s.Busy()
-		default:
-			s.Again(Jitter(Soon, s.key())) // It was stopped short, by a stale read or by another's finalizer.
-		}
+// waitForTemplate puts off a new resource's first reconcile, for at most a poll after its template's. To say
+// that it waits would take reads from AWS and a status, for which Crossplane applies the whole pool again.
+func (r *reconciler[T]) waitForTemplate(ctx context.Context, s *Scope) time.Duration {
+	_, status := s.resource.Common()
+	if r.kind.Early == nil || len(status.Conditions) > 0 || len(s.resource.GetFinalizers()) > 0 || s.resource.GetDeletionTimestamp() != nil {
+		return 0
 	}
-	if !s.Memory.Consistent(s.Settle) && !s.failed {
-		s.Again(s.Settle - time.Since(s.Memory.written))
+	t, err := s.FindTemplate(ctx, s.Client)
+	unread, waiting := t != nil && len(t.Status.Conditions) == 0, "waiting "+string(s.resource.GetUID())
+	if unread || !s.Memory.Within(time.Hour, waiting) {
+		s.Memory.Mark(waiting)
 	}
-	return max(min(s.again, poll*time.Duration(s.polls)), time.Millisecond)
+	switch {
+	case err != nil || !s.Memory.Within(s.Poll, waiting):
+		return 0
+	case t == nil || unread:
+	case t.DeletionTimestamp != nil || t.GetCondition(xpv2.TypeSynced).Status != corev1.ConditionTrue || !r.kind.Early(s, t):
+		return 0
+	}
+	s.Busy() // The template wakes us, unless it fails.
+	return s.again
 }
 
 // waitsForFinalizer reports whether crossplane-runtime leaves the deletion to another first.

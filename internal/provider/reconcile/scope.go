@@ -3,6 +3,7 @@ package reconcile
 import (
 	"context"
 	"fmt"
+	"math"
 	"time"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
@@ -39,6 +40,11 @@ type Scope struct {
 	acted, failed bool
 	again         time.Duration
 	polls         int
+
+	// rested is how the last reconcile ended, if it was idle. idle is true if this one finds nothing to do.
+	rested         rest
+	idle, finished bool
+	sharing        inventory.Sharing
 }
 
 type scopeKey struct{}
@@ -59,6 +65,9 @@ func (s *Scope) Again(after time.Duration) {
 func (s *Scope) Busy() {
 	s.Again(Jitter(s.BusyPoll, s.resource.GetName()))
 }
+
+// Finished says that nothing is left to do, nor to confirm, until the next poll.
+func (s *Scope) Finished() { s.finished, s.again = true, math.MaxInt64 }
 
 // Idle makes the next poll some times later than usual.
 func (s *Scope) Idle(times int) { s.polls = times }
@@ -119,13 +128,16 @@ func (s *Scope) Ready(ready bool, reason xpv2.ConditionReason, format string, ar
 	s.resource.SetConditions(c)
 }
 
-// Event records that something happened: in the log, on the resource, and on its
-// pool, where a team looks. The pool's events outlive the pool.
+// Event records that something happened: in the log, and on the pool, where a team looks.
+// The pool's events outlive the pool. A warning, or a step of a deletion, is also put on the resource.
 func (s *Scope) Event(eventType string, reason xpv2.ConditionReason, format string, args ...any) {
 	message := fmt.Sprintf(format, args...)
 	s.log(message, "reason", reason, "resource", s.key())
-	s.Recorder.Event(s.resource, eventType, string(reason), message)
-	if owner := metav1.GetControllerOf(s.resource); owner != nil {
+	owner := metav1.GetControllerOf(s.resource)
+	if owner == nil || eventType == corev1.EventTypeWarning || s.resource.GetDeletionTimestamp() != nil {
+		s.Recorder.Event(s.resource, eventType, string(reason), message)
+	}
+	if owner != nil {
 		pool := &corev1.ObjectReference{APIVersion: owner.APIVersion, Kind: owner.Kind, Namespace: s.Identity.Namespace, Name: owner.Name, UID: owner.UID}
 		s.Recorder.Event(pool, eventType, string(reason), message)
 	}

@@ -25,6 +25,8 @@ const (
 	requestTimeout = 15 * time.Second
 	// idleTime is how long an unused Cluster is kept. It outlasts a poll.
 	idleTime = time.Hour
+	// requestsAtOnce is for each pool that drains.
+	requestsAtOnce = 8
 )
 
 // Access says where a cluster is, and how to sign in.
@@ -45,6 +47,7 @@ type Access struct {
 type Factory struct {
 	transport http.RoundTripper
 	fence     func() error
+	atOnce    int
 
 	mu       sync.Mutex
 	clusters map[[sha256.Size]byte]*Cluster
@@ -59,9 +62,12 @@ func WithTransport(t http.RoundTripper) Option { return func(f *Factory) { f.tra
 // WithFence asks check before each request that writes. An error ends the request.
 func WithFence(check func() error) Option { return func(f *Factory) { f.fence = check } }
 
+// OneAtATime sends no two requests at once, so that a simulation can be repeated exactly.
+func OneAtATime() Option { return func(f *Factory) { f.atOnce = 1 } }
+
 // NewFactory returns a Factory without Clusters.
 func NewFactory(opts ...Option) *Factory {
-	f := &Factory{clusters: map[[sha256.Size]byte]*Cluster{}}
+	f := &Factory{atOnce: requestsAtOnce, clusters: map[[sha256.Size]byte]*Cluster{}}
 	for _, opt := range opts {
 		opt(f)
 	}
@@ -76,7 +82,7 @@ func (f *Factory) Cluster(a Access) (*Cluster, error) {
 	c := f.clusters[key]
 	if c == nil {
 		maps.DeleteFunc(f.clusters, func(_ [sha256.Size]byte, c *Cluster) bool { return now.Sub(c.used) > idleTime })
-		c = &Cluster{listing: make(chan struct{}, 1)}
+		c = &Cluster{atOnce: f.atOnce, listing: make(chan struct{}, 1)}
 		if err := f.connect(c, a); err != nil {
 			return nil, err
 		}

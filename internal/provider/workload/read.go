@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"path"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
@@ -33,6 +35,8 @@ type Cluster struct {
 	kube  kubernetes.Interface
 	token atomic.Pointer[func(context.Context) (string, error)]
 	used  time.Time // guarded by the Factory
+	// atOnce is how many requests one call may have under way.
+	atOnce int
 
 	// listing is a lock for last, which pools share.
 	listing chan struct{}
@@ -110,8 +114,35 @@ func slim(n *corev1.Node) *corev1.Node {
 	return s
 }
 
-// Pods returns the pods of a Node, without their containers.
-func (c *Cluster) Pods(ctx context.Context, node string) ([]corev1.Pod, error) {
+// each calls do for 0 to n-1, a few at a time, until one fails.
+func (c *Cluster) each(n int, do func(i int) error) error {
+	var group errgroup.Group
+	var stopped atomic.Bool
+	group.SetLimit(c.atOnce)
+	for i := range n {
+		group.Go(func() error {
+			if stopped.Load() {
+				return nil
+			}
+			err := do(i)
+			stopped.CompareAndSwap(false, err != nil)
+			return err
+		})
+	}
+	return group.Wait()
+}
+
+// AddPods gives members the pods of their Nodes, without their containers.
+func (c *Cluster) AddPods(ctx context.Context, members []drain.Member) error {
+	return c.each(len(members), func(i int) (err error) {
+		if m := &members[i]; m.Node != nil {
+			m.Pods, err = c.pods(ctx, m.Node.Name)
+		}
+		return err
+	})
+}
+
+func (c *Cluster) pods(ctx context.Context, node string) ([]corev1.Pod, error) {
 	list, err := c.kube.CoreV1().Pods("").List(ctx, metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("spec.nodeName", node).String()})
 	if err != nil {
 		return nil, failed("list pods", err)
@@ -126,16 +157,22 @@ func (c *Cluster) Pods(ctx context.Context, node string) ([]corev1.Pod, error) {
 
 // Availability returns that of those workloads which exist.
 func (c *Cluster) Availability(ctx context.Context, workloads []drain.Workload) (map[drain.Workload]drain.Availability, error) {
+	var mu sync.Mutex
 	found := map[drain.Workload]drain.Availability{}
-	for _, w := range workloads {
-		a, err := c.availability(ctx, w)
-		if err == nil {
-			found[w] = a
-		} else if !kerrors.IsNotFound(err) {
-			return nil, failed("read a ReplicaSet or a StatefulSet", err)
+	err := c.each(len(workloads), func(i int) error {
+		a, err := c.availability(ctx, workloads[i])
+		if kerrors.IsNotFound(err) {
+			return nil
 		}
-	}
-	return found, nil
+		if err != nil {
+			return failed("read a ReplicaSet or a StatefulSet", err)
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		found[workloads[i]] = a
+		return nil
+	})
+	return found, err
 }
 
 func (c *Cluster) availability(ctx context.Context, w drain.Workload) (drain.Availability, error) {

@@ -108,7 +108,9 @@ func TestPoolsShareAListOfNodesUnlessTheyAskForAFreshOne(t *testing.T) {
 
 func TestARefusedEvictionIsNotWaitedFor(t *testing.T) {
 	s := &server{code: http.StatusTooManyRequests, answer: `{"kind": "Status", "apiVersion": "v1", "status": "Failure", "code": 429}`}
-	refusal, err := connectTo(t, s).Evict(t.Context(), &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "a", Name: "b", UID: "the-uid"}})
+	var refusal error
+	pods := []corev1.Pod{{ObjectMeta: metav1.ObjectMeta{Namespace: "a", Name: "b", UID: "the-uid"}}}
+	err := connectTo(t, s).Evict(t.Context(), pods, func(_ *corev1.Pod, refused, _ error) { refusal = refused })
 	if refusal == nil || err != nil || len(s.bodies) != 1 || !strings.Contains(s.bodies[0], "the-uid") {
 		t.Errorf("got the refusal %v and the error %v, after the requests %v", refusal, err, s.bodies)
 	}
@@ -118,7 +120,7 @@ func TestNoWriteLeavesALeaderWhoseLeaseMayHaveLapsed(t *testing.T) {
 	s, lapsed := &server{code: http.StatusOK, answer: oneNode}, errors.New("lapsed")
 	c := connectTo(t, s, WithFence(func() error { return lapsed }))
 	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "a"}}
-	_, evictErr := c.Evict(t.Context(), &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "a", Name: "b"}})
+	evictErr := c.Evict(t.Context(), []corev1.Pod{{ObjectMeta: metav1.ObjectMeta{Namespace: "a", Name: "b"}}}, func(*corev1.Pod, error, error) {})
 	if editErr := c.Edit(t.Context(), drain.Edit{From: node, To: node}); !errors.Is(evictErr, lapsed) || !errors.Is(editErr, lapsed) || len(s.bodies) > 0 {
 		t.Errorf("got %v and %v, after the requests %v", evictErr, editErr, s.bodies)
 	}

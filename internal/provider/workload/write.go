@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"sync"
 	"time"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
@@ -66,9 +67,38 @@ func (c *Cluster) Edit(ctx context.Context, e drain.Edit) error {
 	return nil
 }
 
-// Evict asks once for a pod's eviction. It returns the API server's refusal, if there
-// is one, apart from a failure to ask.
-func (c *Cluster) Evict(ctx context.Context, pod *corev1.Pod) (refusal, err error) {
+// Evict asks once for each pod's eviction, and tells done of each outcome, one at a time: the API
+// server's refusal, or a failure to ask, after which no more are asked for. One controller's pods
+// go in turn, since evictions under one budget conflict, for which the API server waits.
+func (c *Cluster) Evict(ctx context.Context, pods []corev1.Pod, done func(pod *corev1.Pod, refusal, err error)) error {
+	var queues [][]*corev1.Pod
+	index := map[types.UID]int{}
+	for i := range pods {
+		var owner types.UID
+		if ref := metav1.GetControllerOfNoCopy(&pods[i]); ref != nil {
+			owner = ref.UID
+		}
+		if _, known := index[owner]; !known {
+			index[owner], queues = len(queues), append(queues, nil)
+		}
+		queues[index[owner]] = append(queues[index[owner]], &pods[i])
+	}
+	var mu sync.Mutex
+	return c.each(len(queues), func(i int) error {
+		for _, pod := range queues[i] {
+			refusal, err := c.evict(ctx, pod)
+			mu.Lock()
+			done(pod, refusal, err)
+			mu.Unlock()
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (c *Cluster) evict(ctx context.Context, pod *corev1.Pod) (refusal, err error) {
 	eviction := &policyv1.Eviction{
 		ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name},
 		// A StatefulSet's next pod has the same name, on another Node.

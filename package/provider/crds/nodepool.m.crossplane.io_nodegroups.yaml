@@ -1129,6 +1129,9 @@ spec:
         required:
         - spec
         type: object
+    selectableFields:
+    - jsonPath: .status.atProvider.rollout.phase
+    - jsonPath: .status.atProvider.rollout.failedClassChange
     served: true
     storage: true
     subresources:

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -20,6 +21,7 @@ type kube struct {
 
 	provider *provider
 	from     store
+	live     bool
 }
 
 func forbidden(kind string) error {
@@ -43,7 +45,11 @@ func (k kube) List(ctx context.Context, list client.ObjectList, opts ...client.L
 	if kind := strings.TrimSuffix(kindOf(list), "List"); !readable(kind) {
 		return forbidden(kind)
 	}
-	return k.from.List(ctx, list, opts...)
+	err := k.from.List(ctx, list, opts...)
+	if k.live {
+		k.provider.world.Listed += meta.LenList(list)
+	}
+	return err
 }
 
 func (k kube) Create(_ context.Context, o client.Object, _ ...client.CreateOption) error {

@@ -105,6 +105,7 @@ func (c *crossplane) reconcile(k key) {
 		return
 	}
 
+	c.world.Compositions++
 	rsp := c.run(p, xr)
 	for _, result := range rsp.GetResults() {
 		witness{c.world}.Event(p, corev1.EventTypeWarning, "ComposeResources", result.GetMessage())

@@ -76,8 +76,8 @@ func startProvider(plane *Plane) *provider {
 	factory := aws.NewFactory(aws.WithHTTPClient(w.AWS), aws.WithoutRateLimits(), aws.WithFence(func() error { return p.mayWrite(true) }),
 		aws.WithBackoff(func(attempt int) time.Duration { return time.Duration(attempt) * 100 * time.Millisecond }))
 	p.controllers = controller.Controllers(&reconcile.Options{
-		Timing: w.timing, Client: kube{provider: p, from: p.cache}, Live: kube{provider: p, from: p.server.objects},
-		Workload: workload.NewFactory(workload.WithTransport(p), workload.WithFence(func() error { return p.mayWrite(true) })),
+		Timing: w.timing, Client: kube{provider: p, from: p.cache}, Live: kube{provider: p, from: p.server.objects, live: true},
+		Workload: workload.NewFactory(workload.WithTransport(p), workload.OneAtATime(), workload.WithFence(func() error { return p.mayWrite(true) })),
 		AWS:      factory, Locks: &reconcile.Locks{}, Recorder: witness{w}, Log: witness{w}, Rollouts: reconcile.NewRollouts(),
 		Manager: &fake.Manager{Scheme: scheme},
 	})

@@ -99,5 +99,9 @@ func fieldsOf(o client.Object) fields.Set {
 		set["reason"], set["type"] = e.Reason, e.Type
 		set["involvedObject.kind"], set["involvedObject.name"], set["involvedObject.uid"] = e.InvolvedObject.Kind, e.InvolvedObject.Name, string(e.InvolvedObject.UID)
 	}
+	if g, ok := o.(*mr.NodeGroup); ok {
+		state := &g.Status.AtProvider.Rollout
+		set[mr.FieldPhase], set[mr.FieldFailedClassChange] = string(state.Phase), state.FailedClassChange
+	}
 	return set
 }

@@ -63,6 +63,8 @@ type World struct {
 	Logs   []string
 	// Writes counts the requests to write that reached the API server.
 	Writes int
+	// Compositions counts Crossplane's runs of the function, and Listed the objects that the provider's lists took from the API server.
+	Compositions, Listed int
 	// AfterCall, if set, sees every call that AWS has judged, even if its answer is lost.
 	AfterCall func(awssim.Call)
 	// AfterClusterWrite, if set, sees every patch and eviction that the workload cluster has judged.

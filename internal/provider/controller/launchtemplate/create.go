@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	corev1 "k8s.io/api/core/v1"
@@ -67,6 +68,10 @@ func (p *planner) addVersion(ctx context.Context, found *aws.Template) (reconcil
 		})
 		if err != nil {
 			return err
+		}
+		if found == nil && p.Memory.Within(p.Poll, p.foundNothing()) && p.Memory.Within(2*p.Poll, p.foundNoGroup()) {
+			p.Memory.Founded = time.Now()
+			p.Memory.Mark(p.madeNew())
 		}
 		// Saying so now wakes the node group, without waiting for EC2's reads.
 		at.Versions = append(at.Versions, mr.Version{Number: number, RevisionInfo: desired.RevisionInfo, ImageID: desired.ImageID, Uses: []mr.Use{mr.UseDesired}})

@@ -4,10 +4,8 @@ package launchtemplate
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
@@ -21,9 +19,6 @@ import (
 	"github.com/crossplane-contrib/nodepool/internal/provider/inventory"
 	"github.com/crossplane-contrib/nodepool/internal/provider/reconcile"
 )
-
-// tagPolls is how many polls pass between two looks at a settled template's tags.
-const tagPolls = 12
 
 // NewReconciler returns the reconciler of LaunchTemplates.
 func NewReconciler(o *reconcile.Options) cr.Reconciler {
@@ -53,12 +48,24 @@ func plan(ctx context.Context, s *reconcile.Scope, template *mr.LaunchTemplate) 
 	if template.Status.SupersededBy != "" {
 		return p.superseded(), nil
 	}
+	if spared, err := p.spareNewPool(ctx); spared || err != nil {
+		return reconcile.Plan{}, err
+	}
 	// Until reads can be trusted, they would add nothing to a version that is known.
 	if d := p.spec.Desired; !s.Consistent && d != nil && template.DeletionTimestamp == nil && mr.Current(template) && naming.Passed(template) && inventory.Ours(p.at.Versions, d.Revision) >= 0 {
 		return reconcile.Plan{}, nil
 	}
+	if p.listedAsPruned(ctx) {
+		p.Ready(true, xpv2.ReasonAvailable, "")
+		return reconcile.Plan{}, nil
+	}
+	*s.Read.Sharing = inventory.Sharing{} // What follows is all read anew.
 	var err error
-	if p.versions, err = s.Read.Versions(ctx); err != nil {
+	// If a template has appeared since, EC2 refuses the name, and reads are then not consistent.
+	if !s.Consistent || !p.nothingYet() || template.DeletionTimestamp != nil {
+		p.versions, err = s.Read.Versions(ctx)
+	}
+	if err != nil {
 		return reconcile.Plan{}, err
 	}
 	step := p.keep
@@ -124,47 +131,6 @@ func (p *planner) keep(ctx context.Context) (reconcile.Plan, error) {
 	return p.prune(ctx, found, s, state)
 }
 
-// stillTagged looks at the template's own tags, at every so many polls.
-func (p *planner) stillTagged(ctx context.Context) (bool, error) {
-	if time.Since(p.Memory.TagsSeen) < tagPolls*p.Poll {
-		return true, nil
-	}
-	found, err := p.AWS.Template(ctx, p.Identity.Template())
-	if found == nil {
-		return false, err
-	}
-	p.Memory.TagsSeen = time.Now()
-	return reconcile.Retag(found.Tags, reconcile.Tags(p.Identity, p.spec.Tags)).Empty(), nil
-}
-
-// state sums up all that could make a version worth pruning, short of an inventory.
-func (p *planner) state(ctx context.Context) (string, error) {
-	groups, objects, err := p.siblings(ctx, p.Client)
-	if err != nil {
-		return "", err
-	}
-	var words []string
-	for _, v := range p.versions {
-		words = append(words, fmt.Sprint(v.TemplateID, v.Number))
-	}
-	for _, g := range groups {
-		at := g.Status.AtProvider
-		words = append(words, fmt.Sprint(g.UID, at.State, at.TemplateVersion, at.Progress.Change, len(at.Nodes)))
-	}
-	for _, o := range objects {
-		words = append(words, o.Name)
-	}
-	slices.Sort(words)
-	return fmt.Sprint(p.template.UID, p.template.Generation, words), nil
-}
-
-// withStatus adds the status to a state, so that an inventory whose findings could not
-// be stored is made again.
-func (p *planner) withStatus(state string) string {
-	status, _ := json.Marshal(p.at) //nolint:errchkjson // It is plain data.
-	return naming.Hash(32, state, string(status))
-}
-
 func (p *planner) siblings(ctx context.Context, from client.Reader) ([]mr.NodeGroup, []mr.Object, error) {
 	groups, objects := &mr.NodeGroupList{}, &mr.ObjectList{}
 	for _, list := range []client.ObjectList{groups, objects} {
@@ -189,7 +155,10 @@ func (p *planner) observe(ctx context.Context) (inventory.Inventory, error) {
 		p.at.Versions = grown(p.at.Versions, inventory.Listed(p.Identity, p.versions))
 		return inventory.Inventory{}, nil
 	}
-	if len(p.versions) == 0 && first && p.spec.Desired != nil {
+	if len(p.versions) == 0 && p.spec.Desired != nil && (first || p.nothingYet()) {
+		if first {
+			p.Memory.Mark(p.foundNothing())
+		}
 		return inventory.Inventory{}, nil // A new pool has nothing to list yet.
 	}
 

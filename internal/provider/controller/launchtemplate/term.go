@@ -37,6 +37,9 @@ func (p *planner) keepTerm(ctx context.Context) error {
 		p.Again(time.Until(at))
 	default:
 		status.Term = naming.NewTerm(p.template, time.Now(), manager)
+		if len(groups) == 0 {
+			p.Memory.Mark(p.foundNoGroup())
+		}
 		if manager != "" {
 			p.Event(corev1.EventTypeNormal, "TakenOver", "This control plane now manages the pool. One that did before stands down")
 		}

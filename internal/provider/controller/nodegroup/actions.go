@@ -24,6 +24,7 @@ func rolling(group string) string  { return "roll node group " + group }
 func deletion(group string) string { return "delete node group " + group }
 
 func (p *planner) creation() string { return "create node group " + p.ref.Name }
+func (p *planner) creating() string { return "found " + p.ref.Name + " being created" }
 func (p *planner) deletion() string { return deletion(p.ref.Name) }
 
 // planAction returns the writes that carry out the decision.
@@ -39,7 +40,7 @@ func (p *planner) withStep(plan reconcile.Plan) reconcile.Plan {
 		return plan
 	}
 	write := plan.Do
-	// A refused eviction is tried at every busy poll, and no sooner. So is a mark that did not hold.
+	// A refused eviction is no reason to look again sooner. Nor is a mark that did not hold.
 	plan.Paced = write == nil && !slices.ContainsFunc(p.action.Step.Edits, func(e drain.Edit) bool { return !p.Wrote(marking(e)) })
 	plan.Do = func(ctx context.Context) error {
 		err := p.takeStep(ctx)
@@ -56,7 +57,7 @@ func (p *planner) planVerb(ctx context.Context) (reconcile.Plan, error) {
 	case rollout.Create:
 		spec, err := p.groupSpec(ctx)
 		spec.Release = cmp.Or(spec.Release, p.target.FirstRelease)
-		return reconcile.Plan{Needs: xpv2.ManagementActionCreate, Do: func(ctx context.Context) error { return p.create(ctx, spec) }}, err
+		return reconcile.Plan{Needs: xpv2.ManagementActionCreate, Paced: len(p.others) == 0, Do: func(ctx context.Context) error { return p.create(ctx, spec) }}, err
 	case rollout.RollNodes, rollout.RollBack:
 		return reconcile.Plan{Do: p.roll}, nil
 	case rollout.Tag:
@@ -103,7 +104,7 @@ func (p *planner) takeSlot(ctx context.Context) (bool, error) {
 	if _, err := p.gatherRules(ctx, p.Live); err != nil {
 		return false, err
 	}
-	if err := p.gatherClass(ctx, p.Live); err != nil {
+	if err := p.confirmClass(ctx); err != nil {
 		return false, err
 	}
 	return p.confirm(ctx)
@@ -245,6 +246,8 @@ func (p *planner) create(ctx context.Context, spec aws.GroupSpec) error {
 		return p.notStarted(err)
 	}
 	p.at.State = mr.StateCreating
+	p.Memory.Mark(p.creating())
+	p.Busy()
 	p.Event(corev1.EventTypeNormal, "NodeGroupCreated", "Creating node group %s at size %d, with revision %s", p.ref.Name, spec.Size.Desired, p.target.Revision)
 	if predecessor == nil {
 		return nil

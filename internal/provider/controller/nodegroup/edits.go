@@ -108,7 +108,21 @@ func (p *planner) tag(ctx context.Context) error {
 	if reconcile.Refused(err) {
 		p.Memory.Mark("refused " + p.tagging()) // so that other edits get their turn
 	}
+	if err == nil && p.was.State == mr.StateCreating && p.edits.groupTags.Empty() && p.group.Scaling != nil {
+		p.settleNewGroup()
+	}
 	return err
+}
+
+// settleNewGroup ends a creation whose last step was to tag the Auto Scaling group, without reading it all again.
+func (p *planner) settleNewGroup() {
+	p.facts.Edits.Tags = rollout.EditDone
+	next, action := rollout.Decide(p.state, p.facts, time.Now())
+	if rollout.Progress(next).Reason == api.ReasonSettled && action.Same(rollout.Action{}) && p.facts.Cluster == nil && len(p.others) == 0 {
+		maps.Copy(p.group.Scaling.Tags, p.edits.scalingTags.Set) // The next listing is compared with these.
+		p.Finished()
+		p.report(next)
+	}
 }
 
 // scalingTags adds what Cluster Autoscaler needs to scale a group up from zero. A hint gives way to anyone else's.

@@ -129,10 +129,21 @@ func (p *planner) gatherGroup(ctx context.Context) error {
 		// Someone has deleted the version. EKS's copy is as good, and is no reason to roll.
 		facts.Reports.Revision = facts.Launches
 	}
+	if g.State == mr.StateCreating {
+		p.Memory.Mark(p.creating())
+	}
 	if !facts.Serving() {
 		return nil
 	}
+	if p.justCreated() {
+		p.Read.NoteNoHistory(g)
+	}
 	return p.gatherUpdates(ctx)
+}
+
+// justCreated reports whether the group has become active since a look a moment ago. EKS takes no update before that.
+func (p *planner) justCreated() bool {
+	return p.was.State == mr.StateCreating && p.group.State == mr.StateActive && p.Memory.Within(2*p.Settle, p.creating())
 }
 
 func (p *planner) gatherUpdates(ctx context.Context) error {
@@ -182,17 +193,6 @@ func (p *planner) gatherRules(ctx context.Context, from client.Reader) (*api.Nod
 	p.facts.ClassPaused, p.facts.AwaitedStage = class.Spec.Rollout.Paused, fleet.Awaited(class, p.spec.Standing)
 	p.facts.ClassMissing = class.Name == "" && p.spec.Standing.Basis != ""
 	return class, nil
-}
-
-// gatherClass looks at the class's other pools. Each turns from holding a slot to
-// having failed in one write, so no pool starts between the two.
-func (p *planner) gatherClass(ctx context.Context, from client.Reader) error {
-	groups := &mr.NodeGroupList{}
-	if err := from.List(ctx, groups, client.MatchingLabels{mr.LabelClass: p.resource.Labels[mr.LabelClass]}); err != nil {
-		return fmt.Errorf("cannot list the class's NodeGroups: %w", err)
-	}
-	p.facts.Class = rollout.ClassOf(groups.Items, p.Identity.Namespace, p.Identity.Name, time.Now())
-	return nil
 }
 
 // gatherVersion finds a revision's version if a node could boot from it now, and

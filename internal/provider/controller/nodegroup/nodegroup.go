@@ -14,6 +14,7 @@ import (
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/internal/naming"
 	"github.com/crossplane-contrib/nodepool/internal/provider/aws"
 	"github.com/crossplane-contrib/nodepool/internal/provider/inventory"
 	"github.com/crossplane-contrib/nodepool/internal/provider/reconcile"
@@ -24,8 +25,18 @@ import (
 // NewReconciler returns the reconciler of NodeGroups.
 func NewReconciler(o *reconcile.Options) cr.Reconciler {
 	return reconcile.New(o, reconcile.Kind[*mr.NodeGroup]{
-		Name: mr.NodeGroupKind, New: func() *mr.NodeGroup { return &mr.NodeGroup{} }, Plan: plan, Announce: announce,
+		Name: mr.NodeGroupKind, New: func() *mr.NodeGroup { return &mr.NodeGroup{} }, Plan: plan, Early: early, Announce: announce,
 	})
+}
+
+// early reports whether the pool has nothing in AWS yet, or a template so new that EC2 would hardly show it.
+func early(s *reconcile.Scope, t *mr.LaunchTemplate) bool {
+	if left := reconcile.Soon - s.Memory.SinceWrite(); left > 0 {
+		s.Again(left)
+		return true
+	}
+	at := &t.Status.AtProvider
+	return at.ID == "" && len(at.NodeGroups) == 0 && naming.Manages(t) && t.GetCondition(xpv2.TypeReady).Reason == xpv2.ReasonCreating
 }
 
 type planner struct {
@@ -57,6 +68,8 @@ type planner struct {
 	// class is set if it gives cluster access, and cluster once that has been used.
 	class   *api.NodePoolClass
 	cluster *workload.Cluster
+	// listedFor is how long it took to list the cluster's Nodes.
+	listedFor time.Duration
 }
 
 func plan(ctx context.Context, s *reconcile.Scope, resource *mr.NodeGroup) (reconcile.Plan, error) {
@@ -128,7 +141,7 @@ func (p *planner) notOwned() {
 func (p *planner) decide(ctx context.Context) error {
 	next, action := p.decideWithNodes(ctx, rollout.Decide)
 	if next.Change != "" && next.Phase == mr.PhaseWaiting && next.WaitingFor == (mr.Wait{Reason: api.ReasonPreparing}) {
-		if err := p.gatherClass(ctx, p.Client); err != nil {
+		if err := p.gatherClass(ctx); err != nil {
 			return err
 		}
 		next, action = rollout.Decide(p.state, p.facts, time.Now())
@@ -142,6 +155,6 @@ func (p *planner) decide(ctx context.Context) error {
 	p.explainBoot(ctx, &next)
 	p.action = action
 	p.logStranded()
-	p.report(next)
+	p.report(p.steady(next))
 	return nil
 }

@@ -56,7 +56,7 @@ func (p *planner) groups() []*inventory.Group {
 func (p *planner) setMembers(nodes map[string][]*corev1.Node) {
 	view := drain.View{
 		Namespace: p.Identity.Namespace, Pool: p.Identity.Namespace + "/" + p.Identity.Name, Labels: p.Identity.Labels(),
-		Nodes: nodes, JustEvicted: p.Memory.Within(p.BusyPoll/2, eviction),
+		Nodes: nodes, JustEvicted: p.Memory.Within(p.statusLag(), eviction),
 	}
 	for _, g := range append(p.groups(), p.old) {
 		if g == nil || g.Scaling == nil {
@@ -133,22 +133,18 @@ func (p *planner) readNodes(ctx context.Context, withPods bool) (err error) {
 	} else if p.state.Phase != mr.PhaseSettled || !mr.Current(p.resource) || p.state.Drain != (mr.DrainState{}) {
 		maxAge = p.BusyPoll
 	}
+	began := time.Now()
 	nodes, err := p.cluster.Nodes(ctx, maxAge)
+	p.listedFor = time.Since(began)
 	if p.setMembers(nodes); err != nil || !withPods {
 		return err
 	}
 	if p.joined() && !slices.ContainsFunc(c.Members, func(m drain.Member) bool { return m.Node != nil }) {
 		return errors.New("the cluster has none of the pool's Nodes, so clusterAccess may lead to another")
 	}
-	for i := range c.Members {
-		if m := &c.Members[i]; m.Node != nil {
-			if m.Pods, err = p.cluster.Pods(ctx, m.Node.Name); err != nil {
-				return err
-			}
-		}
-	}
-	c.Pods = true
-	return nil
+	err = p.cluster.AddPods(ctx, c.Members)
+	c.Pods = err == nil
+	return err
 }
 
 // joined reports whether EKS knows that instances of the pool have become Nodes. With
@@ -161,6 +157,7 @@ func (p *planner) joined() bool {
 
 // takeStep marks Nodes, and evicts only if every mark stands.
 func (p *planner) takeStep(ctx context.Context) error {
+	defer p.followEvictions()
 	marked := true
 	for _, edit := range p.action.Step.Edits {
 		err := p.cluster.Edit(ctx, edit)
@@ -174,17 +171,14 @@ func (p *planner) takeStep(ctx context.Context) error {
 			p.Log.Info("Changed a Node's cordon", "namespace", p.Identity.Namespace, "pool", p.Identity.Name, "node", edit.To.Name, "cordoned", edit.To.Spec.Unschedulable)
 		}
 	}
-	for i := 0; marked && i < len(p.action.Step.Evictions); i++ {
-		if err := p.evict(ctx, &p.action.Step.Evictions[i]); err != nil {
-			return err
-		}
+	if !marked {
+		return nil
 	}
-	return nil
+	return p.cluster.Evict(ctx, p.action.Step.Evictions, p.noteEviction)
 }
 
-// evict logs what the status only counts.
-func (p *planner) evict(ctx context.Context, pod *corev1.Pod) error {
-	refusal, err := p.cluster.Evict(ctx, pod)
+// noteEviction logs what the status only counts.
+func (p *planner) noteEviction(pod *corev1.Pod, refusal, err error) {
 	about := []any{"namespace", p.Identity.Namespace, "pool", p.Identity.Name, "node", pod.Spec.NodeName, "pod", pod.Namespace + "/" + pod.Name}
 	switch refused := "refused " + string(pod.UID); {
 	case refusal == nil:
@@ -196,5 +190,4 @@ func (p *planner) evict(ctx context.Context, pod *corev1.Pod) error {
 		p.Memory.Mark(refused)
 		p.Log.Info("An eviction was refused", append(about, "error", refusal)...)
 	}
-	return err
 }

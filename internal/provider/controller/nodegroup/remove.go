@@ -46,7 +46,8 @@ func (p *planner) remove(ctx context.Context) (reconcile.Plan, error) {
 	}
 	p.facts.Forced = asked == mr.DeletionForce
 	next, p.action = p.decideWithNodes(ctx, rollout.Remove)
-	if next.Drain.WaitingFor != "" {
+	if next = p.steady(next); next.Drain.WaitingFor != "" {
+		p.followEvictions()
 		annotate := fmt.Sprintf("kubectl annotate -n %s launchtemplates.%s %s %s=", p.Identity.Namespace, mr.GroupVersion.Group, p.Template.Name, mr.AnnotationDeletion)
 		next.Drain.Advice = fmt.Sprintf("To delete the nodes with their pods: %s%s. To keep them: %s%s, and then apply the pool again.", annotate, mr.DeletionForce, annotate, mr.DeletionCancel)
 		reason := xpv2.ReasonDeleting

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -24,6 +25,8 @@ func (p *planner) gatherOthers(ctx context.Context, from client.Reader) error {
 	case err != nil:
 	case p.group != nil:
 		err = p.readSiblings(ctx, siblings)
+	case len(siblings) == 0 && time.Since(p.Memory.Founded) < p.Settle:
+		// The pool had no group a moment ago, and one made since might not show yet.
 	case p.target != nil && p.Template != nil && p.Template.Status.AtProvider.ID != "":
 		// EKS is asked, not Kubernetes: a rebuilt control plane may not know of them yet.
 		p.others, err = p.Read.Groups(ctx)

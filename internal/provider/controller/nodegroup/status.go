@@ -30,6 +30,9 @@ func (p *planner) report(state rollout.State) {
 	if working || watching || p.facts.Successor != nil || (p.facts.Managed && p.editing()) {
 		p.Busy()
 	}
+	if state.Drain.WaitingFor != "" || state.Handover.Reason != "" {
+		p.followEvictions()
+	}
 	p.watchHandover(state.Handover)
 
 	g := p.group

@@ -28,7 +28,12 @@ const historyPolls = 10
 
 // NewReconciler returns the reconciler of Objects.
 func NewReconciler(o *reconcile.Options) cr.Reconciler {
-	return reconcile.New(o, reconcile.Kind[*mr.Object]{Name: mr.ObjectKind, New: func() *mr.Object { return &mr.Object{} }, Plan: plan})
+	return reconcile.New(o, reconcile.Kind[*mr.Object]{
+		Name: mr.ObjectKind, New: func() *mr.Object { return &mr.Object{} }, Plan: plan,
+		Early: func(_ *reconcile.Scope, t *mr.LaunchTemplate) bool {
+			return t.Status.AtProvider.ID == "" && !mr.Current(t)
+		},
+	})
 }
 
 type planner struct {
@@ -47,6 +52,7 @@ func plan(ctx context.Context, s *reconcile.Scope, object *mr.Object) (reconcile
 	if p.spec.SecretName == "" {
 		p.Idle(historyPolls)
 	}
+	p.ReadInFullNowAndThen() // A listing shows no lifecycle rule, nor a key that no longer decrypts.
 	return p.keep(ctx)
 }
 
@@ -62,7 +68,7 @@ func (p *planner) intact(found *aws.Object, sum string) bool {
 }
 
 func (p *planner) keep(ctx context.Context) (reconcile.Plan, error) {
-	found, err := p.AWS.Object(ctx, p.Identity.Storage, p.key)
+	found, err := p.Read.Object(ctx, p.spec.Revision)
 	switch {
 	case err != nil:
 		return reconcile.Plan{}, err
@@ -171,6 +177,9 @@ func (p *planner) upload(ctx context.Context, found *aws.Object, needed bool) (r
 }
 
 func (p *planner) available(found *aws.Object) {
+	if p.object.DeletionTimestamp == nil && found.SHA256 == p.spec.SHA256 {
+		p.Finished() // S3's reads do not trail.
+	}
 	p.object.Status.AtProvider = mr.ObjectObservation{SHA256: found.SHA256, Size: found.Size}
 	if found.Expires {
 		p.Ready(true, api.ReasonObjectExpiring, "A lifecycle rule of the bucket will delete %s while nodes need it. The platform team can fix it: keep the rule away from %s.", p.url(), p.Identity.ClusterPrefix())
