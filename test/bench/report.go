@@ -25,11 +25,16 @@ var targets = []target{
 	{"fn_large_vs_peer", 5, true},
 	{"fn_small_vs_floor", 1.5, false},
 	{"fn_large_vs_floor", 1.5, false},
-	{"reads_per_pool_poll", 4, false},
+	{"reads_per_pool_poll", 1.5, false},
+	{"aws_calls_per_new_pool", 20, false},
+	{"kube_writes_per_new_pool", 22, false},
+	{"rest_writes_per_pool_hour", 40, false},
 	{"settled_writes", 0, false},
 	{"provider_rss_mib", 150, false},
 	{"converge_500_vs_50", 12, false},
 	{"apply_to_create_s", 3, false},
+	{"drain_vs_kubectl", 1, false},
+	{"provider_rss_large_cluster_mib", 150, false},
 }
 
 func (t target) judge(value float64) string {

@@ -15,7 +15,6 @@ import (
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
-	"github.com/crossplane-contrib/nodepool/test/harness/controlplane"
 	"github.com/crossplane-contrib/nodepool/test/harness/stage"
 )
 
@@ -26,7 +25,7 @@ type Convergence struct {
 	// Calls counts the calls to AWS by operation, and Throttled those it refused for their rate.
 	Calls     map[string]int
 	Throttled int
-	// Writes counts the requests to write to Kubernetes, by who made them.
+	// Writes counts the requests to write to Kubernetes until all are settled, by who asked for what.
 	Writes map[string]int
 	// CPU is the time that each program used meanwhile.
 	CPU map[string]time.Duration
@@ -56,7 +55,7 @@ func (f *Fleet) Converge(ctx context.Context) (Convergence, error) {
 	if err := f.await(ctx, pools, stage.Ready); err != nil {
 		return Convergence{}, err
 	}
-	c := Convergence{Ready: time.Since(began), Calls: map[string]int{}, Writes: map[string]int{}, CPU: cpuSince(before)}
+	c := Convergence{Ready: time.Since(began), Calls: map[string]int{}, CPU: cpuSince(before)}
 	for _, call := range f.aws.TakeCalls() {
 		c.Calls[call.Operation]++
 		if code := call.Code(); code == awssim.Throttled(call.Service).Code || code == awssim.ThrottledAsBadRequest().Code {
@@ -66,12 +65,13 @@ func (f *Fleet) Converge(ctx context.Context) (Convergence, error) {
 	if err := f.await(ctx, pools, stage.Settled); err != nil {
 		return c, err
 	}
-	for _, writer := range []string{controlplane.Crossplane, controlplane.Provider} {
-		writes, err := f.plane.Writes(writer, began)
-		if err != nil {
-			return c, err
-		}
-		c.Writes[writer] = len(writes)
+	writes, err := f.writes(began)
+	if err != nil {
+		return c, err
+	}
+	c.Writes = map[string]int{}
+	for _, w := range writes {
+		c.Writes[w.kind()]++
 	}
 	return c, f.verify(ctx)
 }
@@ -130,7 +130,7 @@ func (f *Fleet) ApplyToCreate(ctx context.Context, samples int) ([]time.Duration
 	f.options.Progress(fmt.Sprintf("Applying %d pools one by one", samples))
 	var times []time.Duration
 	for i := range samples {
-		if err := sleep(ctx, Settle+BusyPoll); err != nil {
+		if err := sleep(ctx, Settle+f.options.BusyPoll); err != nil {
 			return nil, err
 		}
 		took, err := f.applyOne(ctx, pool(team(0), fmt.Sprintf("single-%d", i), storedBytes, i))

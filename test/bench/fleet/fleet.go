@@ -25,7 +25,7 @@ const (
 
 const (
 	// patience bounds every wait.
-	patience = 15 * time.Minute
+	patience = 40 * time.Minute
 	// writers is how many objects are created at once.
 	writers     = 8
 	secretBytes = 4 << 10
@@ -38,9 +38,9 @@ type Options struct {
 	Pools int
 	// Secrets is the number of Secrets that have nothing to do with any pool.
 	Secrets int
-	// Poll is the provider's --poll.
-	Poll time.Duration
-	// Reconciles is Crossplane's --max-concurrent-reconciles.
+	// Poll and BusyPoll are the provider's --poll and --busy-poll.
+	Poll, BusyPoll time.Duration
+	// Reconciles is Crossplane's --max-concurrent-reconciles, or 0 for its default.
 	Reconciles int
 	// Progress is told of each slow step before it starts.
 	Progress func(step string)
@@ -58,11 +58,15 @@ type Fleet struct {
 
 // Start returns a Fleet that has no pool yet. Call controlplane.Isolate first.
 func Start(ctx context.Context, o Options) (*Fleet, error) {
+	var args []string
+	if o.Reconciles > 0 {
+		args = append(args, fmt.Sprintf("--max-concurrent-reconciles=%d", o.Reconciles))
+	}
 	plane, err := controlplane.Start(ctx, controlplane.Options{
 		Progress:       o.Progress,
-		CrossplaneArgs: []string{fmt.Sprintf("--max-concurrent-reconciles=%d", o.Reconciles)},
+		CrossplaneArgs: args,
 		ProviderEnv: []string{
-			"NODEPOOL_POLL=" + o.Poll.String(), "NODEPOOL_BUSY_POLL=" + BusyPoll.String(), "NODEPOOL_SETTLE=" + Settle.String(),
+			"NODEPOOL_POLL=" + o.Poll.String(), "NODEPOOL_BUSY_POLL=" + o.BusyPoll.String(), "NODEPOOL_SETTLE=" + Settle.String(),
 			"NODEPOOL_PPROF_ADDRESS=" + pprofAddress,
 		},
 	})

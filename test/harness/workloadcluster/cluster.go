@@ -14,9 +14,11 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"sync"
 	"testing"
+	"time"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -60,6 +62,8 @@ type Cluster struct {
 	bridge  *bridge
 	watcher *watcher
 
+	heartbeat heartbeat
+
 	closers []io.Closer
 	cancel  context.CancelFunc
 	tasks   sync.WaitGroup
@@ -77,8 +81,22 @@ func Require(tb testing.TB) {
 // Start runs a cluster, and makes it the simulator's default one. The provider has
 // its role there. The context bounds only the start.
 func Start(ctx context.Context, sim *awssim.Sim) (*Cluster, error) {
+	// A lease is renewed after a quarter of its duration. The grace period leaves
+	// a busy machine four tries, and is how long a dead Node goes unnoticed.
+	return launch(ctx, &Cluster{sim: sim, heartbeat: heartbeat{lease: 24 * time.Second, grace: 25 * time.Second, monitor: time.Second}})
+}
+
+// StartLarge is Start for a cluster with thousands of Nodes that have no kubelet. It notices no dead Node.
+func StartLarge(ctx context.Context, sim *awssim.Sim) (*Cluster, error) {
+	return launch(ctx, &Cluster{sim: sim, heartbeat: heartbeat{lease: 10 * time.Minute, grace: 24 * time.Hour, monitor: 30 * time.Second}})
+}
+
+// heartbeat is how the cluster tells that a Node is alive.
+type heartbeat struct{ lease, grace, monitor time.Duration }
+
+func launch(ctx context.Context, c *Cluster) (*Cluster, error) {
 	background, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	c := &Cluster{sim: sim, cancel: cancel}
+	c.cancel = cancel
 	if err := c.start(ctx, background); err != nil {
 		defer c.Stop()
 		return nil, fmt.Errorf("cannot start the workload cluster: %w", err)
@@ -176,6 +194,20 @@ func (c *Cluster) Expose(file string) error {
 		return err
 	}
 	return os.WriteFile(file, config, 0o600)
+}
+
+// Kubectl runs kubectl as the admin.
+func (c *Cluster) Kubectl(ctx context.Context, args ...string) error {
+	program, err := tool.Find("kubectl")
+	if err != nil {
+		return err
+	}
+	cmd := exec.CommandContext(ctx, program, append([]string{"--kubeconfig=admin.kubeconfig", "--cache-dir=kubectl"}, args...)...)
+	cmd.Dir = c.servers.Dir
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("kubectl %s: %w\n%s", args[0], err, out)
+	}
+	return nil
 }
 
 func (c *Cluster) adminConfig() *rest.Config {

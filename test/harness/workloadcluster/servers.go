@@ -152,12 +152,10 @@ func (c *Cluster) startControllers(ctx context.Context, tools map[string]string)
 	}
 	err := errors.Join(
 		c.servers.Serve(tools["kube-scheduler"], nil, component()...),
-		// A lease is renewed after a quarter of its duration. The grace period leaves
-		// a busy machine four tries, and is how long a dead Node goes unnoticed.
 		c.servers.Serve(tools["kube-controller-manager"], nil, component("--controllers="+strings.Join(controllers, ","),
-			"--node-monitor-period=1s", "--node-monitor-grace-period=25s")...),
+			"--node-monitor-period="+c.heartbeat.monitor.String(), "--node-monitor-grace-period="+c.heartbeat.grace.String())...),
 		c.servers.Serve(tools["kwok"], nil, kubeconfig, "--config=kubelet.yaml",
-			"--manage-nodes-with-label-selector="+kubeletLabel+"="+kubeletRunning, "--node-lease-duration-seconds=24"),
+			"--manage-nodes-with-label-selector="+kubeletLabel+"="+kubeletRunning, fmt.Sprint("--node-lease-duration-seconds=", c.heartbeat.lease.Seconds())),
 	)
 	if err != nil {
 		return err
