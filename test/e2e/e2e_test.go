@@ -90,6 +90,7 @@ func TestEndToEnd(t *testing.T) {
 		}{
 			{"DryRun", dryRun},
 			{"Quiet", quiet},
+			{"Selected", selected},
 			{"ProviderKilled", providerKilled},
 			{"PackagesUpdated", packagesUpdated},
 			{"Rebuilt", rebuilt},

@@ -23,6 +23,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/test/artifacts/argocd"
 	"github.com/crossplane-contrib/nodepool/test/demo/story"
@@ -172,6 +173,20 @@ func quiet(f *fleet) {
 		if w.Object.Namespace == f.name || w.Object.Name == f.name || w.Object.Name == api.DefaultName {
 			f.Errorf("the provider wrote: %s %s", w.Verb, w.URI)
 		}
+	}
+}
+
+// selected checks that the CRD keeps its selectable fields on its way through Crossplane. The
+// provider would work without them, but list a whole class for every roll.
+func selected(f *fleet) {
+	count := func(selector client.MatchingFields) int {
+		var groups mr.NodeGroupList
+		f.must(f.stage.Client.List(f.Context(), &groups, client.InNamespace(f.name), selector))
+		return len(groups.Items)
+	}
+	settled, rolling := count(client.MatchingFields{mr.FieldPhase: "Settled", mr.FieldFailedClassChange: ""}), count(client.MatchingFields{mr.FieldPhase: "Rolling"})
+	if settled == 0 || rolling > 0 {
+		f.Errorf("%d groups of a settled fleet are selected as settled, and %d as rolling", settled, rolling)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 
@@ -56,8 +57,9 @@ func everyOperation(t *testing.T) []awssim.Call {
 			in = append(in, reflect.ValueOf(arg))
 		}
 		out := client.MethodByName(method).Call(in)
-		if called[method] = true; !out[len(out)-1].IsNil() {
-			t.Fatal(method, out[len(out)-1])
+		called[method] = true
+		if err, failed := out[len(out)-1].Interface().(error); failed {
+			t.Fatal(method, err)
 		}
 		return out[0].Interface()
 	}
@@ -117,6 +119,9 @@ func everyOperation(t *testing.T) []awssim.Call {
 	call("ConfigureNodeGroup", ref, aws.ConfigChange{Min: new(int32(0))})
 	call("RemoveInstance", instances[0].ID)
 	call("ClusterToken", identity.Cluster)
+	call("ScalingGroups", identity.Cluster, time.Minute)
+	call("Templates", identity.Cluster, time.Minute)
+	call("Objects", identity.Storage, identity.ClusterPrefix(), time.Minute)
 
 	call("SetDefaultVersion", second)
 	call("DeleteTemplateVersions", id, []int64{1})
