@@ -103,6 +103,8 @@ func policySuffices(t *testing.T, s *stage.Stage) {
 	class := exampleClass(t, s)
 	class.Spec.Images = append(class.Spec.Images, trackedImage)
 	class.Spec.ClusterAccess = &api.ClusterAccess{Source: api.AccessEKS}
+	// The class that is imported from OpenTofu has this one.
+	class.Spec.OptionalNodeRoles = append(class.Spec.OptionalNodeRoles, api.NodeRole{Name: "prod-gpu", ARN: "arn:aws:iam::111122223333:role/prod-gpu"})
 	template, _, err := setup.New(class, setup.Options{})
 	must(t, err)
 	allowsEveryCall(t, s.AWS.Calls(), template)

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/eks"
 	"github.com/google/go-cmp/cmp"
@@ -185,6 +186,7 @@ func hasAGroupOfTerraforms(r *reader) {
 		NodeRole: new(awssim.DefaultNodeRole), Subnets: []string{awssim.DefaultSubnetA},
 	})
 	must(r.T, err)
+	time.Sleep(stage.Settle) // Reads trail the creation.
 }
 
 // plansAnUpgrade upgrades the cluster, and opens a branch in which a pool is pinned to a release.

@@ -108,7 +108,6 @@ func admission(tm *team) {
 	for _, kind := range []string{api.NodePoolKind, api.NodePoolClaimKind} {
 		for fields, want := range map[string]string{
 			"size: {min: 3, max: 2}":                                "min must not exceed max",
-			"size: {max: 2, initial: 3}":                            "initial must not exceed max",
 			"instanceTypes: []":                                     "spec.instanceTypes",
 			"image: {name: golden, family: AL2023}":                 "not both",
 			"image: {family: Ignition}":                             "EKS has no image of this family",

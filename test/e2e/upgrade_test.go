@@ -183,17 +183,15 @@ func (f *fleet) updates(pkg string) {
 	for _, pool := range list.Items {
 		pools = append(pools, f.stage.Pool(pool.Namespace, pool.Name))
 	}
-	if pkg == controlplane.UpdateOrder[0] {
-		f.awaitPolls(pools...) // A status may trail AWS by one poll.
-	}
+	f.awaitPolls(pools...) // A status may trail AWS by one poll, and so may the end of a retired group's resource.
 	start, before := len(f.aws.Calls()), f.facts(pools)
 
 	f.must(f.stage.UpdatePackage(f.Context(), pkg, controlplane.Version))
 	f.recompose(pools...)
-	allowed := []string{tagGroup}
+	// The autoscaler learns a group's labels, disk and system from tags on its Auto Scaling group.
+	allowed := []string{tagGroup, "CreateOrUpdateTags"}
 	if pkg == packages.Provider {
-		// The autoscaler learns a group's labels from tags on its Auto Scaling group.
-		allowed = append(allowed, "UpdateNodegroupConfig", "CreateOrUpdateTags")
+		allowed = append(allowed, "UpdateNodegroupConfig")
 		for _, p := range f.pools() {
 			f.eventually(p.Unmarked) // It finds Nodes by those labels.
 		}

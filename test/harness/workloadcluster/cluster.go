@@ -10,6 +10,7 @@ package workloadcluster
 import (
 	"context"
 	"encoding/base64"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"io"
@@ -131,7 +132,7 @@ func (c *Cluster) start(ctx, background context.Context) (err error) {
 	}
 	c.sim.AddCluster(awssim.Cluster{
 		Name: awssim.DefaultCluster, Endpoint: c.Endpoint.URL(),
-		CertificateAuthority: base64.StdEncoding.EncodeToString(c.secrets.certificate),
+		CertificateAuthority: base64.StdEncoding.EncodeToString(c.Authority()),
 	})
 	c.bridge = newBridge(c.sim, c.Client, c.core)
 	c.tasks.Go(func() { c.bridge.run(background) })
@@ -184,8 +185,12 @@ func (c *Cluster) ProviderKubeconfig(through *Gate) ([]byte, error) {
 	return c.secrets.kubeconfig(through.URL(), c.secrets.providerToken)
 }
 
-// Authority returns the cluster's CA bundle, in PEM.
-func (c *Cluster) Authority() []byte { return c.secrets.certificate }
+// Authority returns the cluster's CA, in PEM, without the server's own certificate before it.
+// EKS reports two only during a rotation.
+func (c *Cluster) Authority() []byte {
+	_, authority := pem.Decode(c.secrets.certificate)
+	return authority
+}
 
 // Expose writes an admin's kubeconfig that works outside the namespaces.
 func (c *Cluster) Expose(file string) error {
