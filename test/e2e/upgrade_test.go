@@ -138,8 +138,12 @@ func upgradePools(t *testing.T, s *stage.Stage, source string) {
 	})
 	t.Run("NoViolation", func(t *testing.T) { must(t, s.Violations()) })
 	t.Run("ReleasedPolicySuffices", func(t *testing.T) {
-		// Where a console may not be read, a failure only lacks the step of the boot.
-		needed := slices.DeleteFunc(slices.Concat(withoutAccess, s.AWS.Calls()[afterAccess:]), func(c awssim.Call) bool { return c.Operation == "GetConsoleOutput" })
+		// Where a console may not be read, a failure only lacks the step of the boot. Without
+		// EC2's facts of machines, pools go unchecked, as they did.
+		optional := []string{
+			"GetConsoleOutput", "DescribeInstanceTypes", "DescribeInstanceTypeOfferings", "DescribePlacementGroups", "DescribeCapacityReservations", "DescribeSnapshots",
+		}
+		needed := slices.DeleteFunc(slices.Concat(withoutAccess, s.AWS.Calls()[afterAccess:]), func(c awssim.Call) bool { return slices.Contains(optional, c.Operation) })
 		allowsEveryCall(t, needed, releasedPolicy(t, source, f))
 	})
 }
