@@ -58,7 +58,7 @@ func everyOperation(t *testing.T) []awssim.Call {
 		}
 		out := client.MethodByName(method).Call(in)
 		called[method] = true
-		if err, failed := out[len(out)-1].Interface().(error); failed {
+		if err, failed := reflect.TypeAssert[error](out[len(out)-1]); failed {
 			t.Fatal(method, err)
 		}
 		return out[0].Interface()
