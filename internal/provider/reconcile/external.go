@@ -53,8 +53,9 @@ func (e *external[T]) Observe(ctx context.Context, r T) (managed.ExternalObserva
 		e.plan, e.ready = Plan{}, nil
 		return managed.ExternalObservation{ResourceExists: true, ResourceUpToDate: true}, e.fail(err)
 	}
-	if e.plan.Do != nil && !e.sharing.AsOf.IsZero() {
-		e.plan = Plan{Unsure: true} // No write rests on a listing.
+	// No write rests on a listing: neither its plan, nor the second look that it may take.
+	if e.sharing.MaxAge = 0; e.plan.Do != nil && !e.sharing.AsOf.IsZero() {
+		e.plan = Plan{Unsure: true}
 		e.Again(0)
 	}
 	e.idle = e.plan.Do == nil && !e.plan.Unsure

@@ -29,19 +29,25 @@ func (p *planner) gatherClass(ctx context.Context) error {
 
 // confirmClass asks the API server instead. Each pool of a class does, so it asks for few.
 func (p *planner) confirmClass(ctx context.Context) error {
+	groups, err := p.listHolders(ctx)
+	p.facts.Class = rollout.ClassOf(groups, p.Identity.Namespace, p.Identity.Name, time.Now())
+	return err
+}
+
+// listHolders returns at least those of the class's groups that can keep others waiting.
+func (p *planner) listHolders(ctx context.Context) ([]mr.NodeGroup, error) {
 	var groups []mr.NodeGroup
 	for _, selector := range mayHold {
 		found, err := p.listClass(ctx, p.Live, client.MatchingFieldsSelector{Selector: selector})
 		if kerrors.IsBadRequest(err) {
-			found, err = p.listClass(ctx, p.Live) // Kubernetes before 1.31 selects by no field of a custom resource.
+			return p.listClass(ctx, p.Live) // Kubernetes before 1.31 selects by no field of a custom resource.
 		}
 		if err != nil {
-			return err
+			return nil, err
 		}
 		groups = append(groups, found...)
 	}
-	p.facts.Class = rollout.ClassOf(groups, p.Identity.Namespace, p.Identity.Name, time.Now())
-	return nil
+	return groups, nil
 }
 
 func (p *planner) listClass(ctx context.Context, from client.Reader, options ...client.ListOption) ([]mr.NodeGroup, error) {
