@@ -105,7 +105,7 @@ func TestANewPoolTakesFewCallsToAWS(t *testing.T) {
 		patch string
 		most  int
 	}
-	playEach(t, map[string]pool{"Inline": {threeNodes, 9}, "InS3": {inS3 + ", " + file(1), 14}}, func(s *scene, c pool) {
+	playEach(t, map[string]pool{"Inline": {threeNodes, 9}, "InS3": {inS3 + ", " + file(1), 13}}, func(s *scene, c pool) {
 		s.running() // EC2's facts are read once for all pools.
 		s.create("fresh", c.patch).await(api.ReasonSettled)
 		s.Run(2 * time.Minute)
@@ -121,6 +121,29 @@ func TestANewPoolTakesFewCallsToAWS(t *testing.T) {
 	}, func(o *world.Options) {
 		o.AWS.Durations.Create, o.AWS.Durations.Boot, o.AWS.Durations.Lag = 5*time.Second, time.Second, 100*time.Millisecond
 	})
+}
+
+func slowToCreate(o *world.Options) { o.AWS.Durations.Create = 4 * o.Timing.Poll }
+
+func TestANewPoolNeedsNoInventoryThoughEKSTakesSeveralPolls(t *testing.T) {
+	play(t, func(s *scene) {
+		s.create("slow", threeNodes).await(api.ReasonSettled)
+		s.polls(2)
+		s.want("looks for instances", 0, count[ec2.DescribeInstancesInput](s))
+	}, slowToCreate)
+}
+
+func TestATemplateThatIsLostWhileItsGroupIsCreatedIsNoticedWithinAPoll(t *testing.T) {
+	play(t, func(s *scene) {
+		p := s.create("slow", threeNodes)
+		p.await(api.ReasonCreating)
+		s.polls(1)
+		s.console(&ec2.DeleteLaunchTemplateInput{LaunchTemplateId: new(p.template().ID)})
+		s.forget()
+		if !s.Until(s.poll*6/5+time.Minute, func() bool { return slices.Contains(s.writes(), "CreateLaunchTemplate") }) {
+			s.t.Fatal("the template was not made again within a poll")
+		}
+	}, slowToCreate)
 }
 
 // A cost is the work for one pool.

@@ -85,12 +85,19 @@ func (r *reconciler[T]) Reconcile(ctx context.Context, req cr.Request) (cr.Resul
 		Options: r.Options, Identity: identity, Memory: memory, Consistent: memory.Consistent(r.Settle),
 		kind: r.kind.Name, resource: found, read: found, stored: found, again: math.MaxInt64, polls: 1,
 	}
+	if memory.Within(r.Settle, s.overwritten()) {
+		// The cache has yet to show our last write, so this would read AWS only to end in a conflict.
+		return cr.Result{RequeueAfter: Jitter(Soon, req.Name)}, nil
+	}
 	if wait := r.waitForTemplate(ctx, s); wait > 0 {
 		return cr.Result{RequeueAfter: wait}, nil
 	}
 	s.rested = memory.rests[s.key()]
 	delete(memory.rests, s.key())
 	result, err := r.managed.Reconcile(context.WithValue(ctx, scopeKey{}, s), req)
+	if s.stored.GetResourceVersion() != s.read.GetResourceVersion() {
+		memory.Mark(s.overwritten())
+	}
 	if !s.failed || result.IsZero() {
 		delete(memory.troubles, s.key())
 	}
@@ -130,6 +137,11 @@ func (r *reconciler[T]) waitForTemplate(ctx context.Context, s *Scope) time.Dura
 	}
 	s.Busy() // The template wakes us, unless it fails.
 	return s.again
+}
+
+// overwritten is the mark of the version that was read, once we have stored another.
+func (s *Scope) overwritten() string {
+	return "overwrote " + string(s.read.GetUID()) + " " + s.read.GetResourceVersion()
 }
 
 // waitsForFinalizer reports whether crossplane-runtime leaves the deletion to another first.

@@ -69,7 +69,7 @@ func (p *planner) addVersion(ctx context.Context, found *aws.Template) (reconcil
 		if err != nil {
 			return err
 		}
-		if found == nil && p.Memory.Within(p.Poll, p.foundNothing()) && p.Memory.Within(2*p.Poll, p.foundNoGroup()) {
+		if found == nil && p.nothingYet() && p.Memory.Within(time.Hour, p.foundNoGroup()) {
 			p.Memory.Founded = time.Now()
 			p.Memory.Mark(p.madeNew())
 		}

@@ -157,7 +157,7 @@ func (p *planner) observe(ctx context.Context) (inventory.Inventory, error) {
 	}
 	if len(p.versions) == 0 && p.spec.Desired != nil && (first || p.nothingYet()) {
 		if first {
-			p.Memory.Mark(p.foundNothing())
+			p.NoteNoTemplate()
 		}
 		return inventory.Inventory{}, nil // A new pool has nothing to list yet.
 	}

@@ -11,6 +11,7 @@ import (
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/naming"
+	"github.com/crossplane-contrib/nodepool/internal/provider/aws"
 	"github.com/crossplane-contrib/nodepool/internal/provider/inventory"
 )
 
@@ -18,20 +19,14 @@ import (
 // to prune. While its creation goes as it should, it is spared one. Nothing here writes to
 // AWS, and the marks are of one spec, so an edit or a restart leads back to the inventory.
 
-func (p *planner) foundNothing() string {
-	return fmt.Sprint("found no template ", p.template.UID, p.template.Generation)
-}
-
 func (p *planner) foundNoGroup() string { return fmt.Sprint("found no group ", p.template.UID) }
 
 func (p *planner) madeNew() string {
 	return fmt.Sprint("made a new template ", p.template.UID, p.template.Generation)
 }
 
-// nothingYet reports whether the pool has lately been found to have no template, and has got none since.
-func (p *planner) nothingYet() bool {
-	return p.at.ID == "" && len(p.at.NodeGroups) == 0 && p.Memory.Within(p.Poll, p.foundNothing())
-}
+// nothingYet is NoTemplateYet, of a status that is still being filled in.
+func (p *planner) nothingYet() bool { return p.NoTemplateYet(&p.at) }
 
 // spareNewPool reports whether it has done all that a new pool needs now.
 func (p *planner) spareNewPool(ctx context.Context) (bool, error) {
@@ -52,13 +47,8 @@ func (p *planner) spareNewPool(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	switch g := &groups[0]; g.Status.AtProvider.Progress.Reason {
-	case "", api.ReasonCreating:
-		// The group wakes us. If it is slow, a lost template is noticed at the poll all the same.
-		left := p.Poll - p.Memory.Since(p.madeNew())
-		if left > 0 {
-			p.Again(left)
-		}
-		return left > 0, nil
+	case "", api.ReasonPreparing, api.ReasonCreating:
+		return p.stillAsMade(ctx) // The group wakes us.
 	case api.ReasonSettled:
 		return p.settleNewPool(ctx, g)
 	default:
@@ -66,13 +56,30 @@ func (p *planner) spareNewPool(ctx context.Context) (bool, error) {
 	}
 }
 
+// stillAsMade looks at the template once in a poll, since EKS takes several to create a group.
+func (p *planner) stillAsMade(ctx context.Context) (bool, error) {
+	const seen = "found the new template as it was made"
+	if min(p.Memory.Since(p.madeNew()), p.Memory.Since(seen)) >= p.Poll {
+		versions, err := p.Read.Versions(ctx)
+		if err != nil || !p.asMade(versions) {
+			return false, err
+		}
+		p.Memory.Mark(seen)
+	}
+	p.Again(p.Poll - min(p.Memory.Since(p.madeNew()), p.Memory.Since(seen)))
+	return true, nil
+}
+
+func (p *planner) asMade(versions []aws.TemplateVersion) bool {
+	return len(versions) == 1 && versions[0].TemplateID == p.at.ID && inventory.Ours(inventory.Listed(p.Identity, versions), p.spec.Desired.Revision) == 0
+}
+
 // settleNewPool takes the group's word for what runs, unless an earlier pool of the name has left an object.
 func (p *planner) settleNewPool(ctx context.Context, g *mr.NodeGroup) (bool, error) {
 	at, name := &g.Status.AtProvider, meta.GetExternalName(g)
 	p.versions = p.Read.LastVersions()
 	listed := inventory.Listed(p.Identity, p.versions)
-	if len(listed) != 1 || inventory.Ours(listed, p.spec.Desired.Revision) != 0 || p.versions[0].TemplateID != p.at.ID ||
-		at.State != mr.StateActive || at.TemplateVersion != listed[0].Number || at.Manager != naming.TermOf(p.template) {
+	if !p.asMade(p.versions) || at.State != mr.StateActive || at.TemplateVersion != listed[0].Number || at.Manager != naming.TermOf(p.template) {
 		return false, nil
 	}
 	if orphans, err := p.orphans(ctx, inventory.Inventory{Versions: p.versions}); err != nil || len(orphans) > 0 {

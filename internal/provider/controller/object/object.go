@@ -108,6 +108,9 @@ func (p *planner) keep(ctx context.Context) (reconcile.Plan, error) {
 // named returns the payload that something in AWS expects at the key, if
 // anything does. Only before an overwrite is it worth looking past the versions.
 func (p *planner) named(ctx context.Context, found *aws.Object) (*mr.Payload, error) {
+	if t := p.Template; found == nil && !p.seen() && t != nil && p.NoTemplateYet(&t.Status.AtProvider) {
+		return nil, nil // A version comes after its object.
+	}
 	versions, err := p.Read.Versions(ctx)
 	if err != nil {
 		return nil, err
