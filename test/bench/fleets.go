@@ -23,6 +23,7 @@ func (b *bench) converge(ctx context.Context, pools int) (*fleet.Fleet, fleet.Co
 	b.notef(name, "%d to a class, %d unrelated Secrets, --poll=%s --busy-poll=%s --settle=%s", fleet.PoolsPerClass, b.Secrets, b.Poll, fleet.BusyPoll, fleet.Settle)
 	b.notef("  all Ready", "%.1f s, with %d calls to AWS of which it throttled %d", c.Ready.Seconds(), sum(c.Calls), c.Throttled)
 	perPool := func(n int) float64 { return float64(n) / float64(pools) }
+	b.progress(fmt.Sprintf("All were Ready in %.0f s, with %.1f calls to AWS and %.1f writes for each", c.Ready.Seconds(), perPool(sum(c.Calls)), perPool(sum(c.Writes))))
 	b.notef("  calls for a pool", "%.1f: %s", perPool(sum(c.Calls)), ranked(c.Calls, "%.2f", perPool))
 	b.notef("  writes for a pool", "%.1f: %s", perPool(sum(c.Writes)), ranked(c.Writes, "%.2f", perPool))
 	b.notef("  CPU seconds", "%s", ranked(c.CPU, "%.1f", time.Duration.Seconds))
