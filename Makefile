@@ -13,7 +13,6 @@ export AWS_EC2_METADATA_DISABLED := true
 unexport HISTORIES
 
 LDFLAGS = -s -w -X github.com/crossplane-contrib/nodepool/internal/version.version=$(VERSION)
-SYSTEM_TEST = go test -vet=off -timeout 45m -p 1 -count 1
 XPKG = go run ./hack/xpkg --registry $(REGISTRY) --version $(VERSION) $(addprefix --arch ,$(ARCHS))
 
 PLANE_TOOLS := kube-apiserver kube-controller-manager kubectl etcd crossplane-core crossplane-module crossplane
@@ -41,13 +40,8 @@ test: test-unit test-system ## Run every test that CI runs
 test-unit: test-tools ## Run the tests outside test/
 	go test -vet=off -timeout 20m $$(go list ./... | grep -v '/nodepool/test/')
 
-# One package at a time: each of these starts servers that want every core. Those on a
-# virtual clock cannot be late, so they take what time the others leave.
 test-system: test-tools ## Run the tests in test/: simulator, control plane, real boots
-	nice -n 19 $(SYSTEM_TEST) ./test/scenarios ./test/simulation & virtual=$$!; \
-	trap 'kill $$virtual' INT TERM; \
-	$(SYSTEM_TEST) $$(go list ./test/... | grep -Ev '/(scenarios|simulation)$$'); status=$$?; \
-	wait $$virtual && exit $$status
+	bash hack/test-system.sh
 
 bench: plane-tools ## Run the benchmarks beside their peers, and write bin/bench.json
 	@hack/tools.sh function-go-templating
