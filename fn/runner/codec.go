@@ -2,6 +2,7 @@ package runner
 
 import (
 	"fmt"
+	"maps"
 
 	"google.golang.org/protobuf/types/known/structpb"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -22,14 +23,18 @@ func text(s *structpb.Struct, path ...string) string {
 }
 
 func decode(s *structpb.Struct, into any) error {
-	object := s.AsMap()
-	if metadata, ok := object["metadata"].(map[string]any); ok {
-		delete(metadata, "managedFields")
-	}
+	object := mapWithout(s, "metadata")
+	object["metadata"] = mapWithout(field(s, "metadata").GetStructValue(), "managedFields") // They outweigh the rest.
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object, into); err != nil {
 		return fmt.Errorf("cannot read %s %s: %w", text(s, "kind"), text(s, "metadata", "name"), err)
 	}
 	return nil
+}
+
+func mapWithout(s *structpb.Struct, name string) map[string]any {
+	fields := maps.Clone(s.GetFields())
+	delete(fields, name)
+	return (&structpb.Struct{Fields: fields}).AsMap()
 }
 
 func encode(from any) (*structpb.Struct, error) {
