@@ -13,6 +13,9 @@ import (
 const (
 	// perPool is added to the time between two writes, for each pool.
 	perPool = 200 * time.Millisecond
+	// perFleetPool takes its place for mere progress, which every class may have at once. On a
+	// small API server, telling it then takes about a tenth of the time.
+	perFleetPool = 600 * time.Millisecond
 	// steps is how many writes tell of one pass through all pools.
 	steps = 10
 	// progressPerPool is how long less than a step may go untold, for each pool.
@@ -29,7 +32,7 @@ func (m *poolsMemory) writeAt(stored, next *api.NodePoolClassStatus, fleet int32
 	if stored.Pools == nil || !equality.Semantic.DeepEqual(withoutProgress(stored), withoutProgress(next)) {
 		return m.written.Add(settle + time.Duration(pools)*perPool)
 	}
-	earliest := m.written.Add(settle + time.Duration(fleet)*perPool)
+	earliest := m.written.Add(settle + time.Duration(fleet)*perFleetPool)
 	if !lessThanAStep(stored.Pools, next.Pools) {
 		return earliest
 	}
