@@ -42,7 +42,7 @@ import (
 const name = "provider-nodepool"
 
 // gcPercent trades processor time, of which the provider uses little, for a lower peak.
-const gcPercent = 50
+const gcPercent = 30
 
 type flags struct {
 	Poll     time.Duration `default:"2m"  help:"How often to look at what is settled."`

@@ -29,7 +29,7 @@ import (
 )
 
 // workers is for each kind. It is several times what one account can hold.
-const workers = 64
+const workers = 160
 
 // A Controller reconciles one kind.
 type Controller struct {

@@ -9,8 +9,9 @@ import (
 
 const (
 	// reconcilesPerAccount bounds the workers that one account and region can hold,
-	// so that one which does not answer delays no other.
-	reconcilesPerAccount = 16
+	// so that one which does not answer delays no other. With far fewer than Crossplane's
+	// 100, a busy API server spends its time composing pools that still wait for us.
+	reconcilesPerAccount = 40
 	// lockWait is long enough for a sibling's reconcile, and no longer.
 	lockWait = time.Second
 	// forgetAfter outlasts every poll, and by far any lag in AWS.

@@ -72,7 +72,7 @@ func besideALostAccount(
 	wantServed func(t *testing.T, p *provider, i int),
 ) {
 	t.Helper()
-	const lost = 80 // More than the workers of a kind.
+	const lost = 200 // More than the workers of a kind.
 	synctest.Test(t, func(t *testing.T) {
 		p := startProvider(t)
 		for i := range lost {
