@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -115,6 +116,17 @@ func TestARestoredCopyDoesNotDeleteAGroupThatWasTooNewToShow(t *testing.T) {
 			s.want("deletions", 0, count[deletion](s))
 		})
 	}
+}
+
+func TestARestoredCopyMakesNoGroupThatWouldGoWithIt(t *testing.T) {
+	playEach(t, map[string]bool{"WithStatus": true, "Without": false}, func(s *scene, status bool) {
+		p := s.create("web")
+		s.await("the template", func() bool { return count[ec2.CreateLaunchTemplateInput](s) > 0 })
+		s.Restore(world.Restore{PoolsAfter: 10 * time.Second, CollectorAfter: 5 * time.Minute, Status: status})
+		s.Run(5 * time.Minute)
+		p.settle()
+		s.want("creations and deletions", []int{1, 0}, []int{count[creation](s), count[deletion](s)})
+	})
 }
 
 func TestResourcesThatAreDeletedByHandComeBackWithNoNodeTouched(t *testing.T) {

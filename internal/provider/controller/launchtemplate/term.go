@@ -63,13 +63,15 @@ func (p *planner) seenManager(ctx context.Context) (newest string, err error) {
 // Where there are nodes, it must first have lived a while under a real owner. A copy
 // from a backup that the garbage collector is about to delete never gets that far, and
 // nor does a pool that was applied to the wrong control plane and deleted at once.
+// Nor may such a copy make a group, which would go with it. It comes with our finalizer,
+// which a new template gets only after this look.
 func takeover(t *mr.LaunchTemplate, hasGroups, managed bool, settle time.Duration, started time.Time) (at time.Time, ever bool) {
 	deleted, vouched := t.DeletionTimestamp, t.Annotations[naming.AnnotationOwnerSeen] == naming.Holder(t)
 	switch at = t.CreationTimestamp.Add(2 * settle); {
 	case !hasGroups && deleted != nil:
 		return deleted.Add(settle), true // A group may only be too new to show.
 	case !hasGroups:
-		return time.Time{}, true
+		return time.Time{}, vouched || len(t.Finalizers) == 0 || metav1.GetControllerOfNoCopy(t) == nil
 	case managed:
 		return at, deleted == nil && vouched
 	default:
