@@ -29,7 +29,11 @@ func (d *decision) absent() {
 		d.action = using(Create, override, atCreation)
 	case AnyUpdating(d.Others):
 		d.wait(waitf(api.ReasonPreparing, "waiting for an update of %s to end", predecessor.Name))
-	case d.admit(override):
+	case !d.admit(override):
+	case predecessor.NewTerm:
+		// The control plane that had the pool reads no group of ours, and could replace that one too.
+		d.wait(waitf(api.ReasonPreparing, "waiting for %s to be tagged as this control plane's", predecessor.Name))
+	default:
 		d.action = using(Create, override, atCreation)
 		if d.Fresh {
 			d.begin(override, "")

@@ -92,6 +92,8 @@ type Peer struct {
 	Attempt string
 	// Halted is its record of a change that has failed for good.
 	Halted string
+	// NewTerm is true if its tags lack this control plane's term, and may yet get it.
+	NewTerm bool
 }
 
 // Serving reports whether the group has come up, and is not on its way out.

@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"context"
 	"slices"
 	"strconv"
 	"testing"
@@ -10,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
 	"github.com/crossplane-contrib/nodepool/test/harness/world"
 )
 
@@ -48,6 +50,25 @@ func TestControlPlanesThatAreACommitApartChangeAPoolOnce(t *testing.T) {
 		p.wantSupersededOn(old)
 		s.want("rolls and replacements", 1, len(s.starts()))
 		s.want("writes of the first", writes, old.AWSWrites)
+	})
+}
+
+func TestANewControlPlaneReplacesNoGroupThatLacksItsTerm(t *testing.T) {
+	play(t, func(s *scene) {
+		p := s.running()
+		allow := s.AWS.AddHook(awssim.Hook{Before: func(_ context.Context, call awssim.Call) error {
+			if call.Operation == "TagResource" {
+				return awssim.Throttled(call.Service)
+			}
+			return nil
+		}})
+		s.migrate()
+		p.edit(otherTypes)
+		s.Run(10 * time.Minute)
+		s.want("replacements that the first control plane could not know of", 0, len(s.starts()))
+		allow()
+		p.settle()
+		s.want("replacements", 1, len(s.starts()))
 	})
 }
 

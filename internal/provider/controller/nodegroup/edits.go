@@ -13,6 +13,7 @@ import (
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/naming"
 	"github.com/crossplane-contrib/nodepool/internal/provider/aws"
+	"github.com/crossplane-contrib/nodepool/internal/provider/inventory"
 	"github.com/crossplane-contrib/nodepool/internal/provider/reconcile"
 	"github.com/crossplane-contrib/nodepool/internal/rollout"
 )
@@ -36,7 +37,9 @@ type edits struct {
 	failure *api.Failure
 }
 
-func (p *planner) tagging() string       { return "tag node group " + p.ref.Name }
+func tagging(group string) string { return "tag node group " + group }
+
+func (p *planner) tagging() string       { return tagging(p.ref.Name) }
 func (p *planner) refusedConfig() string { return "refused config of " + p.ref.Name }
 
 func (p *planner) configuring(change aws.ConfigChange) string {
@@ -46,14 +49,13 @@ func (p *planner) configuring(change aws.ConfigChange) string {
 
 func (p *planner) gatherEdits() {
 	p.findTags()
-	tagsRefused := p.Memory.Within(p.Poll/2, "refused "+p.tagging())
-	facts := rollout.Edits{Refused: p.Memory.Within(p.Poll, p.refusedConfig()), NewTerm: p.edits.groupTags.Set[naming.TagManager] != "" && !tagsRefused}
+	facts := rollout.Edits{Refused: p.Memory.Within(p.Poll, p.refusedConfig()), NewTerm: p.awaitsTerm(p.group)}
 	if p.group.Serving() {
 		p.findConfig(&facts)
 	}
 	switch {
 	case p.edits.groupTags.Empty() && p.edits.scalingTags.Empty():
-	case p.MayHaveWritten(p.tagging()) || tagsRefused:
+	case p.MayHaveWritten(p.tagging()) || p.tagsRefused(p.ref.Name):
 		// On a stale read, the record of our keys would lose one that was just set.
 		facts.Tags = rollout.EditPending
 	default:
@@ -89,6 +91,16 @@ func (p *planner) groupTags() map[string]string {
 		tags[naming.TagManager] = naming.TermOf(t)
 	}
 	return tags
+}
+
+func (p *planner) tagsRefused(group string) bool {
+	return p.Memory.Within(p.Poll/2, "refused "+tagging(group))
+}
+
+// awaitsTerm reports whether a group has yet to be tagged with our term, and AWS has not refused that.
+func (p *planner) awaitsTerm(g *inventory.Group) bool {
+	t := p.Template
+	return t != nil && naming.Manages(t) && g.Tags[naming.TagManager] != naming.TermOf(t) && !p.tagsRefused(g.Name)
 }
 
 func (p *planner) findTags() {

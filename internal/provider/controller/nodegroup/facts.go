@@ -84,7 +84,7 @@ func (p *planner) premature() bool {
 func (p *planner) peer(g *inventory.Group) rollout.Peer {
 	peer := rollout.Peer{
 		Name: g.Name, State: g.State, Size: g.LiveSize(), Max: g.Size.Max, Created: g.Created,
-		Attempt: g.Tags[naming.TagAttempt], Halted: g.Tags[naming.TagHalted],
+		Attempt: g.Tags[naming.TagAttempt], Halted: g.Tags[naming.TagHalted], NewTerm: p.awaitsTerm(g),
 	}
 	peer.Changed = time.Since(g.Modified) < p.Settle || p.Wrote(rolling(g.Name))
 	if g.Scaling != nil {

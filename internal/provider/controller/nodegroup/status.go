@@ -67,7 +67,7 @@ func (p *planner) editing() bool {
 	edits := p.facts.Edits
 	tagging := edits.Tags != rollout.EditDone && (edits.NewTerm || p.group.Serving())
 	return tagging || edits.Config != rollout.EditDone || edits.Evicting != rollout.EditDone || (p.facts.Group != nil && p.facts.Group.Updating) ||
-		rollout.AnyUpdating(p.facts.Others)
+		rollout.AnyUpdating(p.facts.Others) || slices.ContainsFunc(p.facts.Others, func(g rollout.Peer) bool { return g.NewTerm && g.Serving() })
 }
 
 func (p *planner) reportDeleteFailed() {
