@@ -32,7 +32,7 @@ func observe(in *compose.Request, needs *requirements) (err error) {
 		}
 		in.Recovered = len(in.Observed.All()) > before
 	}
-	if owner := metav1.GetControllerOf(in.Pool); owner != nil && owner.Kind == api.XNodePoolKind && in.Observed.AwaitsTakeover() {
+	if owner := metav1.GetControllerOf(in.Pool); owner != nil && owner.Kind == api.XNodePoolKind && (in.Observed.Template == nil || in.Observed.AwaitsTakeover()) {
 		in.OwnerGone = text(needs.get(api.GroupVersion.String(), api.XNodePoolKind, "", owner.Name), "metadata", "uid") != string(owner.UID)
 	}
 	return nil

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"encoding/base64"
+	"errors"
 	"fmt"
 
 	fnv1 "github.com/crossplane/function-sdk-go/proto/v1"
@@ -35,6 +36,11 @@ func (r *Runner) runPool(req *fnv1.RunFunctionRequest, rsp *fnv1.RunFunctionResp
 	if needs.unmet {
 		// Crossplane calls again. One that did not must still delete nothing.
 		return setResources(rsp, in.Observed.Unchanged(), false)
+	}
+	if in.OwnerGone && in.Observed.Template == nil {
+		// Crossplane can apply a claim's pool once more after both were deleted. If that one took
+		// the first one's resources, they would lose their term, and leave the nodes behind.
+		return errors.New("the XNodePool that owns this pool has been deleted, so the pool is about to be too")
 	}
 	if class != nil {
 		in.Class, in.Unread = &api.NodePoolClass{}, append(in.Unread, dropOutOfBounds(field(class, "spec"), "class")...)

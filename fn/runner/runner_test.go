@@ -16,6 +16,7 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/testing/protocmp"
 	"google.golang.org/protobuf/types/known/structpb"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
@@ -157,6 +158,18 @@ func TestRequirementsStayInThePoolsNamespace(t *testing.T) {
 		"LaunchTemplate?nodepool.crossplane.io/pool=web": labelled(mr.GroupVersion.String(), "LaunchTemplate"),
 		"NodeGroup?nodepool.crossplane.io/pool=web":      labelled(mr.GroupVersion.String(), "NodeGroup"),
 	}, call(t, req).GetRequirements().GetResources())
+}
+
+func TestAPoolThatIsMadeAgainAfterItsClaimWasDeletedComposesNothing(t *testing.T) {
+	for composite, composes := range map[string]bool{"{metadata: {uid: owner}}": true, "{metadata: {uid: another}}": false, "": false} {
+		in := inputs(fromSecret)
+		in.Pool.OwnerReferences = []metav1.OwnerReference{{Kind: api.XNodePoolKind, Name: "web-abc", UID: "owner", Controller: new(true)}}
+		req := request(t, in)
+		if req.RequiredResources["XNodePool/web-abc"] = (&fnv1.Resources{}); composite != "" {
+			req.RequiredResources["XNodePool/web-abc"] = answer(t, composite)
+		}
+		equal(t, "composes under "+composite, composes, len(call(t, req).GetDesired().GetResources()) > 0)
+	}
 }
 
 func TestWhatCannotBeComposedIsFatalOrHeld(t *testing.T) {

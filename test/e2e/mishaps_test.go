@@ -104,6 +104,9 @@ func orphanedWhileInvalid(kind string, invalidate func(*team)) func(*team) {
 		tm.write(kind, fromSecret)
 		tm.eventually(func(ctx context.Context) error { return tm.manages(ctx, tm.web) })
 		tm.must(intact())
+
+		tm.must(tm.empty(tm.Context()))
+		tm.must(tm.web.InAWS().Empty()) // It is no longer Orphan.
 	}
 }
 
