@@ -27,7 +27,9 @@ func observe(in *compose.Request, needs *requirements) (err error) {
 	// erased the references by which Crossplane finds its resources.
 	if in.Observed.Template == nil && len(validation.IsValidLabelValue(in.Pool.Name)) == 0 {
 		before := len(in.Observed.All())
-		if in.Observed, err = sortOut(slices.Concat(known, lost(in.Pool, known, needs))); err != nil {
+		named := labelled(in.Pool, needs)
+		in.NameInUse = slices.ContainsFunc(named, func(s *structpb.Struct) bool { return text(s, "kind") == mr.LaunchTemplateKind })
+		if in.Observed, err = sortOut(slices.Concat(known, lost(in.Pool, known, named))); err != nil {
 			return err
 		}
 		in.Recovered = len(in.Observed.All()) > before
@@ -38,12 +40,17 @@ func observe(in *compose.Request, needs *requirements) (err error) {
 	return nil
 }
 
-// lost returns a pool's resources that are not among those known, and no other's.
-func lost(p *api.NodePool, known []*structpb.Struct, needs *requirements) []*structpb.Struct {
+// labelled returns the resources of any pool of this name, past or present.
+func labelled(p *api.NodePool, needs *requirements) []*structpb.Struct {
 	found := needs.list("v1", pool.KindSecret, p.Namespace, mr.LabelPool, p.Name)
 	for _, kind := range []string{mr.LaunchTemplateKind, mr.NodeGroupKind, mr.ObjectKind} {
 		found = append(found, needs.list(mr.GroupVersion.String(), kind, p.Namespace, mr.LabelPool, p.Name)...)
 	}
+	return found
+}
+
+// lost returns those found that are not among those known, and no other's.
+func lost(p *api.NodePool, known, found []*structpb.Struct) []*structpb.Struct {
 	return slices.DeleteFunc(found, func(s *structpb.Struct) bool {
 		isKnown := slices.ContainsFunc(known, func(k *structpb.Struct) bool {
 			return text(k, "kind") == text(s, "kind") && text(k, "metadata", "name") == text(s, "metadata", "name")

@@ -2,13 +2,11 @@ package runner
 
 import (
 	"encoding/base64"
-	"errors"
 	"fmt"
 
 	fnv1 "github.com/crossplane/function-sdk-go/proto/v1"
 	"google.golang.org/protobuf/types/known/structpb"
 
-	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/internal/compose"
 	"github.com/crossplane-contrib/nodepool/internal/pool"
@@ -37,12 +35,6 @@ func (r *Runner) runPool(req *fnv1.RunFunctionRequest, rsp *fnv1.RunFunctionResp
 	if needs.unmet {
 		// Crossplane calls again. One that did not must still delete nothing.
 		return setResources(rsp, in.Observed.Unchanged(), false)
-	}
-	if in.OwnerGone && in.Observed.Template == nil &&
-		len(needs.list(mr.GroupVersion.String(), mr.LaunchTemplateKind, in.Pool.Namespace, mr.LabelPool, in.Pool.Name)) > 0 {
-		// Crossplane can apply a claim's pool once more after both were deleted. If that one took
-		// the first one's resources, they would lose their term, and leave the nodes behind.
-		return errors.New("the XNodePool that owns this pool has been deleted, so the pool is about to be too")
 	}
 	if class != nil {
 		in.Class, in.Unread = &api.NodePoolClass{}, append(in.Unread, dropOutOfBounds(field(class, "spec"), "class")...)

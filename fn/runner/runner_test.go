@@ -165,7 +165,7 @@ func TestAPoolThatIsMadeAgainAfterItsClaimWasDeletedComposesNothing(t *testing.T
 		in := inputs(fromSecret)
 		in.Pool.OwnerReferences = []metav1.OwnerReference{{Kind: api.XNodePoolKind, Name: "web-abc", UID: "owner", Controller: new(true)}}
 		req := request(t, in)
-		req.RequiredResources[mr.LaunchTemplateKind+ofWeb] = answer(t, "{metadata: {namespace: team-a, name: web, ownerReferences: [{uid: first, controller: true}]}}")
+		req.RequiredResources[mr.LaunchTemplateKind+ofWeb] = answer(t, "{kind: LaunchTemplate, metadata: {namespace: team-a, name: web, ownerReferences: [{uid: first, controller: true}]}}")
 		if req.RequiredResources["XNodePool/web-abc"] = (&fnv1.Resources{}); composite != "" {
 			req.RequiredResources["XNodePool/web-abc"] = answer(t, composite)
 		}

@@ -60,6 +60,12 @@ var mutants = []mutant{
 	{"real-owner", "only a pool that exists takes nodes over", "restore a dump", []edit{
 		{term, `deleted == nil && vouched`, `deleted == nil`},
 	}},
+	{"copy-creates", "a copy from a backup makes no group", "restore a dump", []edit{
+		{term, `vouched || len(t.Finalizers) == 0`, `true`},
+	}},
+	{"term-first", "a group is replaced only once it shows our term", "ask two control planes for other types", []edit{
+		{"internal/rollout/create.go", `case predecessor.NewTerm:`, `case false:`},
+	}},
 	{"stand-down", "a control plane stands down for a newer term", "start a second control plane", []edit{
 		{term, `term != "" && manager > term`, `term != "" && false`},
 		{"internal/provider/controller/nodegroup/facts.go", `p.manager() > naming.TermOf(t)`, `false`},

@@ -24,6 +24,8 @@ type Request struct {
 	Recovered bool
 	// OwnerGone is true if the pool's own owner does not exist, so that it is about to be collected.
 	OwnerGone bool
+	// NameInUse is true if a template of the pool's name exists that Crossplane did not report.
+	NameInUse bool
 	// Unread are the fields that could not be decoded, and were left out.
 	Unread pool.Faults
 	// Lint finds the warnings that take parsing. The default is userdata.Lint.
@@ -48,19 +50,28 @@ type Result struct {
 // A Renderer makes user data. The product's is userdata.Render.
 type Renderer func(*pool.Boot) (userdata.UserData, error)
 
-// Compose returns what should exist. It fails only for an invalid pool of which
-// nothing exists yet. The error is then a pool.Faults, and only the conditions count.
+// Compose returns what should exist. It fails only for an invalid pool of which nothing exists
+// yet, or one that is about to be collected. The error is a pool.Faults, and only the conditions count.
 func Compose(req Request, render Renderer) (Result, error) {
+	// Crossplane can apply a claim's pool once more after both were deleted. If that one took
+	// the first one's resources, they would lose their term, and leave the nodes behind.
+	if req.OwnerGone && req.NameInUse && req.Observed.Template == nil {
+		return refuse(req, pool.Faults{pool.Invalid("metadata.ownerReferences", "the XNodePool that owns this pool has been deleted, so the pool is about to be too")})
+	}
 	result, err := compose(req, render)
 	if err != nil {
 		faults := pool.Trace(err, &req.Pool.Spec, req.Class)
 		if len(req.Observed.managed()) == 0 {
-			return Result{Status: api.NodePoolStatus{Conditions: invalidConditions(req.Observed, faults)}}, faults
+			return refuse(req, faults)
 		}
 		result = holdInvalid(req, faults)
 	}
 	vouch(result.Resources.Template, req)
 	return result, nil
+}
+
+func refuse(req Request, faults pool.Faults) (Result, error) {
+	return Result{Status: api.NodePoolStatus{Conditions: invalidConditions(req.Observed, faults)}}, faults
 }
 
 func compose(req Request, render Renderer) (Result, error) {

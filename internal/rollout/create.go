@@ -32,7 +32,7 @@ func (d *decision) absent() {
 	case !d.admit(override):
 	case predecessor.NewTerm:
 		// The control plane that had the pool reads no group of ours, and could replace that one too.
-		d.wait(waitf(api.ReasonPreparing, "waiting for %s to be tagged as this control plane's", predecessor.Name))
+		d.wait(waitf(api.ReasonPreparing, "waiting for %s to be tagged as this control plane's; if it lasts, check that its NodeGroup is Synced and not paused", predecessor.Name))
 	default:
 		d.action = using(Create, override, atCreation)
 		if d.Fresh {

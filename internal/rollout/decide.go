@@ -106,7 +106,7 @@ func Decide(state State, facts Facts, now time.Time) (State, Action) {
 	}
 	d.haltIfDue()
 	// Until it is tagged, the control plane that had the pool goes on managing it.
-	if g := facts.Group; g != nil && !g.leaving() && facts.Edits.NewTerm && facts.Edits.Tags == EditDue && d.action.Verb == "" {
+	if g := facts.Group; g != nil && !g.leaving() && g.NewTerm && facts.Edits.Tags == EditDue && d.action.Verb == "" {
 		d.action = Action{Verb: Tag}
 	}
 	d.dropOldRecords()

@@ -45,8 +45,8 @@ func TestARollWaitsAtEachGateInTurn(t *testing.T) {
 		},
 		"EditsPassAPause":         {{all(edit("b"), pause, hold, func(s *scene) { s.Edits.Config = EditDue }), "Waiting/Preparing do:Configure"}},
 		"NotManaged":              {{func(s *scene) { s.Managed, s.Edits.Config = false, EditDue }, "Settled/Preparing"}},
-		"ARollWaitsForTheTerm":    {{all(edit("b"), func(s *scene) { s.Edits = Edits{Tags: EditPending, NewTerm: true} }), "Waiting/Preparing"}},
-		"ATakeoverWaitsForNoRoll": {{all(rollRuns, func(s *scene) { s.Edits = Edits{Tags: EditDue, NewTerm: true} }), "Rolling do:Tag slot"}},
+		"ARollWaitsForTheTerm":    {{all(edit("b"), func(s *scene) { s.Edits.Tags, s.Group.NewTerm = EditPending, true }), "Waiting/Preparing"}},
+		"ATakeoverWaitsForNoRoll": {{all(rollRuns, func(s *scene) { s.Edits.Tags, s.Group.NewTerm = EditDue, true }), "Rolling do:Tag slot"}},
 		"ARefusedRollStaysDegradedWhileItIsSentAgain": {
 			{all(edit("b"), func(s *scene) { s.Refusal = &api.Failure{Code: "AccessDenied"} }), "Failed degraded:RolloutFailed"},
 			{func(s *scene) { s.Refusal = nil }, "Rolling do:Roll degraded:RolloutFailed slot"},

@@ -174,8 +174,6 @@ type Edits struct {
 	// live size, or new NoExecute Taints. Without cluster access there is none.
 	Evicting EditState
 	Taints   []corev1.Taint
-	// NewTerm is true if the tags lack this control plane's term.
-	NewTerm bool
 	// Refused is true if AWS has just refused the edit of the configuration.
 	Refused bool
 	// Failure is set if EKS took that edit, and then failed it.

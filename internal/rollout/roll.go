@@ -188,7 +188,7 @@ func (d *decision) roll() {
 		if failure != nil && Overridable(d.next.WaitingFor.Reason) {
 			failure.Advice = "New nodes can start from what failed, until change " + d.next.Change + " has run. To start it now, set " + d.nextOverride() + "."
 		}
-	case d.Edits.NewTerm:
+	case d.Group.NewTerm:
 		// Until the group shows the term, the control plane that had the pool could roll it too.
 	case d.Edits.Tags == EditDue || ((d.Edits.Config != EditDone || d.Edits.Evicting != EditDone) && !d.Edits.Refused):
 		// Edits go first. One that is refused does not: a degraded group may need this roll to take it.

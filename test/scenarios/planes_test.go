@@ -72,6 +72,21 @@ func TestANewControlPlaneReplacesNoGroupThatLacksItsTerm(t *testing.T) {
 	})
 }
 
+func TestANewControlPlaneThatMayNotTagStillReplacesAGroup(t *testing.T) {
+	play(t, func(s *scene) {
+		p := s.running()
+		s.AWS.AddHook(awssim.Hook{Before: func(_ context.Context, call awssim.Call) error {
+			if call.Operation == "TagResource" {
+				return awssim.Denied(call.Service)
+			}
+			return nil
+		}})
+		s.migrate()
+		p.edit(otherTypes)
+		s.await("the replacement", func() bool { return len(s.starts()) == 1 })
+	})
+}
+
 func TestASupersededControlPlaneNeitherEditsNorDeletes(t *testing.T) {
 	play(t, func(s *scene) {
 		p := s.busyPool()

@@ -54,6 +54,7 @@ var actions = []action{
 	{"fail a roll, and revert behind a brake", 2, true, (*history).failAndRevert},
 	{"queue an edit, and break the spec", 2, true, (*history).queueAndBreak},
 	{"delete the successor of a replacement", 1, true, (*history).breakSuccessor},
+	{"ask two control planes for other types", 1, true, (*history).diverge},
 	{"pause the leader over an edit", 3, true, func(h *history, p *poolModel) {
 		h.pauseLeader(p)
 		pick(h, editFile, editTypes)(h, p)

@@ -30,6 +30,21 @@ func (h *history) secondPlane(*poolModel) {
 	h.old, h.Plane = h.Plane, h.Twin()
 }
 
+// diverge asks each of two control planes for a replacement of its own, before either knows of the other.
+func (h *history) diverge(p *poolModel) {
+	if h.old != nil || !p.exists {
+		return
+	}
+	if h.secondPlane(p); h.old == nil {
+		return
+	}
+	other := *p
+	other.types = []string{"r6i.large"}
+	p.asked += 2 // There, and back.
+	h.old.Apply(other.manifest())
+	editTypes(h, p)
+}
+
 // superseded reports whether the old control plane must know by now that a pool is not its own.
 func (h *history) superseded(p *poolModel) bool {
 	return p.manager == h.Plane && time.Since(p.managedAt) > notice

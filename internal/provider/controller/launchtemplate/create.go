@@ -69,7 +69,7 @@ func (p *planner) addVersion(ctx context.Context, found *aws.Template) (reconcil
 		if err != nil {
 			return err
 		}
-		if found == nil && p.nothingYet() && p.Memory.Within(time.Hour, p.foundNoGroup()) {
+		if found == nil && p.NoTemplateYet(&p.at) && p.Memory.Within(time.Hour, p.foundNoGroup()) {
 			p.Memory.Founded = time.Now()
 			p.Memory.Mark(p.madeNew())
 		}

@@ -62,7 +62,7 @@ func plan(ctx context.Context, s *reconcile.Scope, template *mr.LaunchTemplate) 
 	*s.Read.Sharing = inventory.Sharing{} // What follows is all read anew.
 	var err error
 	// If a template has appeared since, EC2 refuses the name, and reads are then not consistent.
-	if !s.Consistent || !p.nothingYet() || template.DeletionTimestamp != nil {
+	if !s.Consistent || !p.NoTemplateYet(&p.at) || template.DeletionTimestamp != nil {
 		p.versions, err = s.Read.Versions(ctx)
 	}
 	if err != nil {
@@ -155,7 +155,7 @@ func (p *planner) observe(ctx context.Context) (inventory.Inventory, error) {
 		p.at.Versions = grown(p.at.Versions, inventory.Listed(p.Identity, p.versions))
 		return inventory.Inventory{}, nil
 	}
-	if len(p.versions) == 0 && p.spec.Desired != nil && (first || p.nothingYet()) {
+	if len(p.versions) == 0 && p.spec.Desired != nil && (first || p.NoTemplateYet(&p.at)) {
 		if first {
 			p.NoteNoTemplate()
 		}

@@ -25,16 +25,13 @@ func (p *planner) madeNew() string {
 	return fmt.Sprint("made a new template ", p.template.UID, p.template.Generation)
 }
 
-// nothingYet is NoTemplateYet, of a status that is still being filled in.
-func (p *planner) nothingYet() bool { return p.NoTemplateYet(&p.at) }
-
 // spareNewPool reports whether it has done all that a new pool needs now.
 func (p *planner) spareNewPool(ctx context.Context) (bool, error) {
 	t := p.template
 	if t.DeletionTimestamp != nil || !mr.Current(t) || !naming.Manages(t) || !naming.Passed(t) || p.spec.Desired == nil {
 		return false, nil
 	}
-	if p.nothingYet() && p.spec.Desired.Payload != nil {
+	if p.NoTemplateYet(&p.at) && p.spec.Desired.Payload != nil {
 		stored, err := p.stored(ctx, p.Client)
 		p.Busy()
 		return !stored || p.justTookOver(), err
@@ -59,14 +56,16 @@ func (p *planner) spareNewPool(ctx context.Context) (bool, error) {
 // stillAsMade looks at the template once in a poll, since EKS takes several to create a group.
 func (p *planner) stillAsMade(ctx context.Context) (bool, error) {
 	const seen = "found the new template as it was made"
-	if min(p.Memory.Since(p.madeNew()), p.Memory.Since(seen)) >= p.Poll {
+	age := min(p.Memory.Since(p.madeNew()), p.Memory.Since(seen))
+	if age >= p.Poll {
 		versions, err := p.Read.Versions(ctx)
 		if err != nil || !p.asMade(versions) {
 			return false, err
 		}
 		p.Memory.Mark(seen)
+		age = 0
 	}
-	p.Again(p.Poll - min(p.Memory.Since(p.madeNew()), p.Memory.Since(seen)))
+	p.Again(p.Poll - age)
 	return true, nil
 }
 

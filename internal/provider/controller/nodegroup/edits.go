@@ -49,7 +49,7 @@ func (p *planner) configuring(change aws.ConfigChange) string {
 
 func (p *planner) gatherEdits() {
 	p.findTags()
-	facts := rollout.Edits{Refused: p.Memory.Within(p.Poll, p.refusedConfig()), NewTerm: p.awaitsTerm(p.group)}
+	facts := rollout.Edits{Refused: p.Memory.Within(p.Poll, p.refusedConfig())}
 	if p.group.Serving() {
 		p.findConfig(&facts)
 	}

@@ -65,7 +65,7 @@ func (p *planner) report(state rollout.State) {
 // editing reports whether an edit of this group, or of one that it waits for, is under way.
 func (p *planner) editing() bool {
 	edits := p.facts.Edits
-	tagging := edits.Tags != rollout.EditDone && (edits.NewTerm || p.group.Serving())
+	tagging := edits.Tags != rollout.EditDone && (p.group.Serving() || p.awaitsTerm(p.group))
 	return tagging || edits.Config != rollout.EditDone || edits.Evicting != rollout.EditDone || (p.facts.Group != nil && p.facts.Group.Updating) ||
 		rollout.AnyUpdating(p.facts.Others) || slices.ContainsFunc(p.facts.Others, func(g rollout.Peer) bool { return g.NewTerm && g.Serving() })
 }
