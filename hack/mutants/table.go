@@ -102,6 +102,9 @@ var mutants = []mutant{
 	{"drain-deleted", "a deleted pool is drained first", blocked, []edit{
 		{drains, `len(d.own()) == 0 || d.Forced {`, `true {`},
 	}},
+	{"drain-again", "a group that EKS failed to delete is drained before another try", "fail the deletion of a group that pods can reach", []edit{
+		{"internal/rollout/create.go", `d.Group.State == mr.StateDeleting || d.DeleteSent ||`, `d.Group.leaving() || d.DeleteSent ||`},
+	}},
 	{"drain-surplus", "an instance is terminated only once it is drained", "shrink", []edit{
 		{drains, `case !progress.Done():`, `case progress.Done() && false:`},
 	}},

@@ -1,6 +1,8 @@
 package rollout
 
 import (
+	"cmp"
+
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 )
@@ -82,13 +84,19 @@ func (d *decision) creationFailed() {
 	d.fail(api.ReasonCreationFailed, d.Group.firstIssue(), "Edit the pool, or try again with %s.", d.nextOverride())
 }
 
-// deleteGroup drains the group and deletes it, and tries again if EKS fails to.
+// deleteGroup drains the group and deletes it. If EKS fails to, it does both again, since
+// the group may meanwhile have launched nodes, or had its cordons undone.
 func (d *decision) deleteGroup() {
-	if !d.Group.leaving() && !d.DeleteSent && !d.drainGroup() {
+	switch {
+	case d.Group.State == mr.StateDeleting || d.DeleteSent || d.drainGroup():
+		d.deleteDrained()
+	case d.Group.State == mr.StateDeleteFailed:
+		d.fail(api.ReasonDeletionFailed, d.Group.firstIssue(),
+			"The deletion of node group %s is tried again once it is drained: %s. To let its pods be killed, delete it in EKS.",
+			d.Name, cmp.Or(d.next.Drain.WaitingFor, "its Nodes are being cordoned"))
+	default:
 		d.work(mr.PhaseDeleting, "draining node group %s, to delete it", d.Name)
-		return
 	}
-	d.deleteDrained()
 }
 
 func (d *decision) deleteDrained() {

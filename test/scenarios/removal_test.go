@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	ekstypes "github.com/aws/aws-sdk-go-v2/service/eks/types"
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -162,6 +163,64 @@ func TestABlockedDeletionCanBeCalledOffAndThePoolTakenBack(t *testing.T) {
 		p.wantServing(true)
 		p.wantVersions(1)
 	}, inS3)
+}
+
+// failDeletion leaves the first group DELETE_FAILED, and has pods come to it.
+func (p *shop) failDeletion(start func()) {
+	p.s.t.Helper()
+	fix := p.s.fail(awssim.Deletion, "Ec2SecurityGroupDeletionFailure")
+	start()
+	p.s.await("the deletion to fail", func() bool {
+		return p.s.AWS.Snapshot().Group(p.first).Status == ekstypes.NodegroupStatusDeleteFailed
+	})
+	fix()
+	var nodes []string
+	for _, n := range p.cluster.Nodes() {
+		if n.Machine.Group == p.first {
+			nodes = append(nodes, n.Name)
+			p.cluster.Cordon(n.Name, false)
+		}
+	}
+	p.cluster.Apply(workloadsim.Workload{Name: "late", Replicas: 1})
+	p.s.await("a pod on the group", func() bool { return p.cluster.Ready("late") == 1 && slices.Contains(nodes, p.nodeOf("late")) })
+}
+
+func TestAGroupThatEKSFailedToDeleteIsDrainedBeforeAnotherTry(t *testing.T) {
+	t.Run("Replaced", func(t *testing.T) {
+		playShop(t, func(_ *scene, p *shop) {
+			p.failDeletion(func() { p.edit(otherTypes) })
+			p.settle()
+			p.wantServing(false)
+		})
+	})
+	t.Run("DeletedByHand", func(t *testing.T) {
+		playShop(t, func(s *scene, p *shop) {
+			p.cluster.RemoveBudget("shop")
+			p.failDeletion(func() { s.console(&deletion{ClusterName: new(cluster), NodegroupName: &p.first}) })
+			s.await("the deletion", func() bool { return s.AWS.Snapshot().Group(p.first) == nil })
+			p.settle()
+		})
+	})
+	t.Run("WithItsPool", func(t *testing.T) {
+		playShop(t, func(_ *scene, p *shop) {
+			p.cluster.RemoveBudget("shop")
+			p.failDeletion(p.delete)
+			p.awaitGone()
+		})
+	})
+	t.Run("UnlessForced", func(t *testing.T) {
+		playShop(t, func(s *scene, p *shop) {
+			p.cluster.RemoveBudget("shop")
+			p.cluster.SetBudget(workloadsim.Budget{Name: "late", Workload: "late"})
+			p.failDeletion(p.delete)
+			s.polls(3)
+			p.wantEvent("DeletionBlocked", "budget team-a/late", "nodepool.crossplane.io/deletion=Force")
+			p.wantStill(time.Hour)
+			p.losesPods = true
+			p.annotateDeletion(mr.DeletionForce)
+			p.awaitGone()
+		})
+	})
 }
 
 func TestADeletionWaitsForAClusterThatCannotBeReached(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	ekstypes "github.com/aws/aws-sdk-go-v2/service/eks/types"
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -55,6 +56,7 @@ func (c careModel) addTo(spec *api.NodePoolSpec) {
 }
 
 var clusterActions = []action{
+	{"fail the deletion of a group that pods can reach", 1, true, (*history).failDeletion},
 	{"replace nodes that have pods", 8, true, func(h *history, p *poolModel) {
 		pick(h, editTypes, editTypes, editFile)(h, p)
 		h.untilDraining()
@@ -251,6 +253,26 @@ func (h *history) endDeletion(p *poolModel) {
 		h.adopting, h.rebuilt = true, true
 		h.create(p)
 	}
+}
+
+// failDeletion has EKS fail to delete a replaced group, which then launches a Node that has no cordon.
+func (h *history) failDeletion(p *poolModel) {
+	fail(awssim.Deletion)(h, p)
+	editTypes(h, p)
+	var nodes []workloadsim.Node
+	if !h.Until(2*deadline, func() bool {
+		s := h.AWS.Snapshot()
+		nodes = slices.DeleteFunc(h.Cluster.Nodes(), func(n workloadsim.Node) bool {
+			g := s.Group(n.Machine.Group)
+			return g == nil || g.Status != ekstypes.NodegroupStatusDeleteFailed
+		})
+		return len(nodes) > 0
+	}) {
+		return
+	}
+	_, _ = h.AWS.Console(&autoscaling.TerminateInstanceInAutoScalingGroupInput{InstanceId: &nodes[0].Machine.ID, ShouldDecrementDesiredCapacity: new(false)})
+	h.Run(2 * time.Minute)
+	h.deploy(p)
 }
 
 func onNode(do func(*history, workloadsim.Node)) func(*history, *poolModel) {

@@ -143,7 +143,8 @@ func (h *history) checkReach(s awssim.Snapshot, n workloadsim.Node, what string)
 
 // drainsInPlace reports whether a group may have cause to drain other than a successor.
 func drainsInPlace(p *poolModel, g *awssim.Group) bool {
-	return g.Status == ekstypes.NodegroupStatusCreateFailed || p.leaving || p.retainted || p.crowded || g.Size.Desired > p.leastMax
+	failed := g.Status == ekstypes.NodegroupStatusCreateFailed || g.Status == ekstypes.NodegroupStatusDeleteFailed
+	return failed || p.leaving || p.retainted || p.crowded || g.Size.Desired > p.leastMax
 }
 
 // successors returns the pool's groups that were created after one.

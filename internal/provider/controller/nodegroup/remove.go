@@ -35,7 +35,7 @@ func (p *planner) remove(ctx context.Context) (reconcile.Plan, error) {
 		p.action = action
 		return p.planAction(ctx)
 	}
-	if p.group.State == mr.StateDeleting || p.group.State == mr.StateDeleteFailed {
+	if p.group.State == mr.StateDeleting || (p.group.State == mr.StateDeleteFailed && p.facts.DeleteSent) {
 		p.reportDeleteFailed()
 		return reconcile.Plan{}, nil
 	}

@@ -72,8 +72,8 @@ func (p *planner) editing() bool {
 
 func (p *planner) reportDeleteFailed() {
 	if f := p.at.Rollout.LastFailure; f != nil && f.Reason == api.ReasonDeletionFailed {
-		p.Ready(false, api.ReasonDeletionFailed, "EKS cannot delete node group %s: %s: %s [%s]. The platform team can fix it in AWS; the deletion is tried again at every poll.",
-			p.ref.Name, f.Cause.Code, f.Cause.Message, strings.Join(f.Cause.ResourceIDs, " "))
+		p.Ready(false, api.ReasonDeletionFailed, "EKS cannot delete node group %s: %s: %s [%s]. The platform team can fix it in AWS. %s",
+			p.ref.Name, f.Cause.Code, f.Cause.Message, strings.Join(f.Cause.ResourceIDs, " "), f.Advice)
 	}
 }
 
