@@ -2,6 +2,7 @@ package scenarios
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -165,11 +166,12 @@ func TestABlockedDeletionCanBeCalledOffAndThePoolTakenBack(t *testing.T) {
 	}, inS3)
 }
 
-// failDeletion leaves the first group DELETE_FAILED, and has pods come to it.
-func (p *shop) failDeletion(start func()) {
+// failDeletion leaves the first group DELETE_FAILED, and has a pod come to it that its budget keeps there.
+func (p *shop) failDeletion(start func(*shop)) {
 	p.s.t.Helper()
+	p.cluster.RemoveBudget("shop")
 	fix := p.s.fail(awssim.Deletion, "Ec2SecurityGroupDeletionFailure")
-	start()
+	start(p)
 	p.s.await("the deletion to fail", func() bool {
 		return p.s.AWS.Snapshot().Group(p.first).Status == ekstypes.NodegroupStatusDeleteFailed
 	})
@@ -181,45 +183,41 @@ func (p *shop) failDeletion(start func()) {
 			p.cluster.Cordon(n.Name, false)
 		}
 	}
+	p.cluster.SetBudget(workloadsim.Budget{Name: "late", Workload: "late"})
 	p.cluster.Apply(workloadsim.Workload{Name: "late", Replicas: 1})
 	p.s.await("a pod on the group", func() bool { return p.cluster.Ready("late") == 1 && slices.Contains(nodes, p.nodeOf("late")) })
+	p.s.polls(3)
 }
 
 func TestAGroupThatEKSFailedToDeleteIsDrainedBeforeAnotherTry(t *testing.T) {
-	t.Run("Replaced", func(t *testing.T) {
-		playShop(t, func(_ *scene, p *shop) {
-			p.failDeletion(func() { p.edit(otherTypes) })
-			p.settle()
-			p.wantServing(false)
+	for name, start := range map[string]func(*shop){
+		"Replaced":      func(p *shop) { p.edit(otherTypes) },
+		"DeletedByHand": func(p *shop) { p.s.console(&deletion{ClusterName: new(cluster), NodegroupName: &p.first}) },
+		"WithItsPool":   (*shop).delete,
+	} {
+		t.Run(name, func(t *testing.T) {
+			playShop(t, func(s *scene, p *shop) {
+				was := p.group().ARN
+				p.failDeletion(start)
+				says := func(r mr.Resource) bool { return strings.Contains(r.GetCondition(xpv2.TypeReady).Message, "budget team-a/late") }
+				s.want("whether a resource names the budget", true, slices.ContainsFunc(p.resources(), says))
+				p.wantStill(20 * time.Minute)
+				p.cluster.RemoveBudget("late")
+				s.await("the deletion", func() bool {
+					return !slices.ContainsFunc(p.groups(), func(g awssim.Group) bool { return g.ARN == was })
+				})
+			})
 		})
-	})
-	t.Run("DeletedByHand", func(t *testing.T) {
-		playShop(t, func(s *scene, p *shop) {
-			p.cluster.RemoveBudget("shop")
-			p.failDeletion(func() { s.console(&deletion{ClusterName: new(cluster), NodegroupName: &p.first}) })
-			s.await("the deletion", func() bool { return s.AWS.Snapshot().Group(p.first) == nil })
-			p.settle()
-		})
-	})
-	t.Run("WithItsPool", func(t *testing.T) {
-		playShop(t, func(_ *scene, p *shop) {
-			p.cluster.RemoveBudget("shop")
-			p.failDeletion(p.delete)
-			p.awaitGone()
-		})
-	})
-	t.Run("UnlessForced", func(t *testing.T) {
-		playShop(t, func(s *scene, p *shop) {
-			p.cluster.RemoveBudget("shop")
-			p.cluster.SetBudget(workloadsim.Budget{Name: "late", Workload: "late"})
-			p.failDeletion(p.delete)
-			s.polls(3)
-			p.wantEvent("DeletionBlocked", "budget team-a/late", "nodepool.crossplane.io/deletion=Force")
-			p.wantStill(time.Hour)
-			p.losesPods = true
-			p.annotateDeletion(mr.DeletionForce)
-			p.awaitGone()
-		})
+	}
+}
+
+func TestTheDrainAfterAFailedDeletionCanBeForced(t *testing.T) {
+	playShop(t, func(_ *scene, p *shop) {
+		p.failDeletion((*shop).delete)
+		p.wantEvent("DeletionBlocked", "budget team-a/late", "nodepool.crossplane.io/deletion=Force")
+		p.losesPods = true
+		p.annotateDeletion(mr.DeletionForce)
+		p.awaitGone()
 	})
 }
 
