@@ -3,6 +3,7 @@ package scenarios
 import (
 	"context"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"net/http"
 	"slices"
@@ -146,8 +147,9 @@ func TestATemplateThatIsLostWhileItsGroupIsCreatedIsNoticedWithinAPoll(t *testin
 	}, slowToCreate)
 }
 
-// A cost is the work for one pool.
-type cost struct{ compositions, writes, calls, listed float64 }
+// A cost is the work for one pool. pages are those of the calls that fetch more of a cluster's
+// groups, which EKS lists a hundred at a time and with no filter.
+type cost struct{ compositions, writes, calls, pages, listed float64 }
 
 // stagedEdit returns what it costs to take an edit of the class through its stages, one
 // pool at a time. Polls are left out: they go on whether or not anything changes.
@@ -167,7 +169,7 @@ func stagedEdit(t *testing.T, pools int) (c cost) {
 		s.Run(time.Hour)
 		s.await("the pools", done)
 		s.forget()
-		before := cost{float64(s.Compositions), float64(s.Writes), 0, float64(s.Listed)}
+		before := cost{compositions: float64(s.Compositions), writes: float64(s.Writes), listed: float64(s.Listed)}
 		s.editClass(file(1))
 		s.Run(time.Hour)
 		for hours := 0; !done(); hours++ {
@@ -177,16 +179,26 @@ func stagedEdit(t *testing.T, pools int) (c cost) {
 		}
 		s.want("rolls", pools, count[roll](s))
 		n := float64(pools)
-		c = cost{(float64(s.Compositions) - before.compositions) / n, (float64(s.Writes) - before.writes) / n, float64(len(s.AWS.Calls())) / n, (float64(s.Listed) - before.listed) / n}
+		c = cost{
+			compositions: (float64(s.Compositions) - before.compositions) / n, writes: (float64(s.Writes) - before.writes) / n,
+			calls: float64(len(s.AWS.Calls())) / n, listed: (float64(s.Listed) - before.listed) / n,
+		}
+		for _, call := range s.AWS.Calls() {
+			if in, ok := call.Input.(*eks.ListNodegroupsInput); ok && in.NextToken != nil {
+				c.pages += 1 / n
+			}
+		}
 	}, roomy, func(o *world.Options) { o.Timing.Poll = 1000 * time.Hour })
 	return c
 }
 
+var manyPools = flag.Int("pools", 80, "how many pools take a staged edit, to compare with a quarter as many")
+
 func TestAStagedClassEditCostsTheSameForEachPoolHoweverMany(t *testing.T) {
-	few, many := stagedEdit(t, 20), stagedEdit(t, 80)
-	t.Logf("for each of 20 pools %.1f, and of 80 %.1f", few, many)
+	few, many := stagedEdit(t, *manyPools/4), stagedEdit(t, *manyPools)
+	t.Logf("compositions, writes, calls, further pages and objects listed, for each of %d pools %.1f, and of %d %.1f", *manyPools/4, few, *manyPools, many)
 	const slack = 1.3 // With the square, it would be 4.
-	if many.compositions > slack*few.compositions || many.writes > slack*few.writes || many.calls > slack*few.calls || many.listed > slack*few.listed {
+	if many.compositions > slack*few.compositions || many.writes > slack*few.writes || many.calls-many.pages > slack*(few.calls-few.pages) || many.listed > slack*few.listed {
 		t.Error("the cost for a pool has grown with their number")
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"testing"
 	"time"
 )
 
@@ -53,9 +54,18 @@ func spawnIn(home, logFile, name, program string, env []string, args ...string) 
 // serve starts one of the control plane's own servers, in place of any of that name.
 func (p *Plane) serve(name, program string, env []string, args ...string) error {
 	p.servers[name].kill()
-	proc, err := p.spawn(name, program, env, args...)
+	proc, err := p.spawn(name, program, thrifty(env), args...)
 	p.servers[name] = proc
 	return err
+}
+
+// thrifty lets others' servers use memory in place of processor time, which tests are short of.
+// The demo and the benchmarks run them as they ship, and so do tests for NodePool's own programs.
+func thrifty(env []string) []string {
+	if !testing.Testing() {
+		return env
+	}
+	return append([]string{"GOGC=300"}, env...)
 }
 
 func (proc *process) kill() {

@@ -34,7 +34,7 @@ func NewServers(files map[string][]byte) (*Servers, error) {
 // Serve starts a program with only the given environment.
 func (s *Servers) Serve(program string, env []string, args ...string) error {
 	name := filepath.Base(program)
-	proc, err := spawnIn(s.Dir, filepath.Join(s.Dir, name+".log"), name, program, env, args...)
+	proc, err := spawnIn(s.Dir, filepath.Join(s.Dir, name+".log"), name, program, thrifty(env), args...)
 	if err == nil {
 		s.running[name] = proc
 	}
