@@ -3,6 +3,7 @@ package rollout
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
@@ -154,7 +155,9 @@ func (d *decision) undoRoll(f *mr.RolloutFailure) {
 		f.Advice = fmt.Sprintf("Its rollback has failed too, with %s. Revert the edit to roll back again, or try the change again with %s.", g.LastRoll.Failure.Code, d.retry(f))
 	case !d.target.Gate.Rollback || g.lastRollID() != f.Cause.UpdateID:
 	case d.Refusal != nil:
-		f.Halt.Refusal, f.Advice = d.Refusal, fmt.Sprintf("AWS refused the rollback, which is repeated at every poll: %s: %s", d.Refusal.Code, d.Refusal.Message)
+		f.Halt.Refusal = d.Refusal
+		f.Advice = fmt.Sprintf("AWS refused the rollback, which is repeated at every poll: %s: %s. To go forward instead, fix the cause with an edit, or fix it elsewhere and set rollout.restartedAt.",
+			d.Refusal.Code, strings.TrimSuffix(d.Refusal.Message, "."))
 	case braked:
 		d.next.Phase, d.next.WaitingFor = mr.PhaseRollingBack, brake
 	case d.Missing != "":

@@ -131,6 +131,10 @@ func (h *history) fix(p *poolModel) {
 		if p.retries > 0 {
 			h.makeRoom()
 		}
+		if strings.Contains(degraded.Message, "To go forward instead") {
+			h.restart(p, degraded.Message)
+			return
+		}
 		h.note("%s: override, for %s", p.name, degraded.Message)
 		h.force(p)
 	case api.ReasonObjectMissing:
@@ -140,11 +144,15 @@ func (h *history) fix(p *poolModel) {
 		// Bytes are lost for good only if their Secret is gone and they cannot be
 		// rendered again: an earlier release made them, or the spec has moved on.
 		if h.upgraded || (h.adopting && !strings.Contains(degraded.Message, h.Pool(namespace, p.name).Status.TargetRevision)) {
-			h.note("%s: restart, for %s", p.name, degraded.Message)
-			p.restarted = int(time.Since(h.started) / time.Second)
-			h.ask(p)
+			h.restart(p, degraded.Message)
 		}
 	}
+}
+
+func (h *history) restart(p *poolModel, why string) {
+	h.note("%s: restart, for %s", p.name, why)
+	p.restarted = int(time.Since(h.started) / time.Second)
+	h.ask(p)
 }
 
 // unrest says how AWS differs from what a pool asks for, if it does.
