@@ -199,7 +199,9 @@ func TestAGroupThatEKSFailedToDeleteIsDrainedBeforeAnotherTry(t *testing.T) {
 			playShop(t, func(s *scene, p *shop) {
 				was := p.group().ARN
 				p.failDeletion(start)
-				says := func(r mr.Resource) bool { return strings.Contains(r.GetCondition(xpv2.TypeReady).Message, "budget team-a/late") }
+				says := func(r mr.Resource) bool {
+					return strings.Contains(r.GetCondition(xpv2.TypeReady).Message, "budget team-a/late")
+				}
 				s.want("whether a resource names the budget", true, slices.ContainsFunc(p.resources(), says))
 				p.wantStill(20 * time.Minute)
 				p.cluster.RemoveBudget("late")

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
 	"github.com/crossplane-contrib/nodepool/test/harness/workloadsim"
 )
 
@@ -31,6 +32,21 @@ func TestAPoolThatCanLaunchUnhealthyNodesStaysDegraded(t *testing.T) {
 			}, "size: {min: 0}")
 		})
 	}
+}
+
+func TestARollbackThatEKSRefusesSaysHowToGoForward(t *testing.T) {
+	playShop(t, func(s *scene, p *shop) {
+		p.cluster.RemoveBudget("shop")
+		cure := p.cluster.Spoil(workloadsim.DaemonUnready, func(awssim.Machine) bool { return true })
+		s.must(s.AWS.UpgradeCluster(cluster, "1.34"))
+		s.Run(2 * time.Hour)
+		p.wantReason(api.ReasonRolloutFailed, "AWS refused the rollback", "rollout.restartedAt")
+
+		cure()
+		p.edit("rollout: {restartedAt: '2000-01-01T03:00:00Z'}")
+		p.settle()
+		p.wantServing(true)
+	}, rollsBack, "rollout: {strategy: Minimal}", "kubernetesVersion: Cluster")
 }
 
 func TestAPoolsOwnEditDoesNotReleaseTheClass(t *testing.T) {
