@@ -280,24 +280,17 @@ func packagesApplicationDeleted(g gitops) {
 		must(g.T, g.stage.Client.Get(g.Context(), client.ObjectKey{Name: g.stage.Packages().Name(packages.Provider)}, p))
 		return p
 	}
-	before, installed, deleted := g.pool.InAWS().Groups[0].AutoScaling.Instances, provider(), g.awaitApp(packagesApp, "in sync", inSync)
+	keepInstances(g.T, g.stage)
+	before, installed, deleted := instances(g.pool), provider(), g.awaitApp(packagesApp, "in sync", inSync)
 	must(g.T, g.argo.Run(g.Context(), "app", "delete", packagesApp, "--cascade", "--yes"))
 	g.awaitApp(packagesApp, "made again by its parent", func(a argocdserver.Application) bool { return a.UID != deleted.UID && a.Status.Sync.Status == "Synced" })
 	if now := provider(); now.UID != installed.UID || now.DeletionTimestamp != nil {
 		g.Error("the Provider went with its Application")
 	}
 	g.await(stage.Settled)
-	if diff := cmp.Diff(instanceIDs(before), instanceIDs(g.pool.InAWS().Groups[0].AutoScaling.Instances)); diff != "" {
-		g.Errorf("nodes: -before +after:\n%s", diff)
+	if diff := cmp.Diff(before, instances(g.pool)); diff != "" || len(before) == 0 {
+		g.Errorf("want the nodes %v to stay: -before +after:\n%s", before, diff)
 	}
-}
-
-func instanceIDs(instances []awssim.Instance) []string {
-	var ids []string
-	for _, instance := range instances {
-		ids = append(ids, instance.ID)
-	}
-	return ids
 }
 
 func pruneAsksFirst(g gitops) {

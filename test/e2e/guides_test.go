@@ -117,14 +117,9 @@ func getsANewRelease(r *reader) {
 	r.instances = r.canaryInstances()
 }
 
-func (r *reader) canaryInstances() (ids []string) {
+func (r *reader) canaryInstances() []string {
 	r.awaitSettled(r.canary)
-	for _, group := range r.canary.InAWS().Groups {
-		if group.AutoScaling != nil {
-			ids = append(ids, instanceIDs(group.AutoScaling.Instances)...)
-		}
-	}
-	return ids
+	return instances(r.canary)
 }
 
 func hasUpgraded(r *reader) {
