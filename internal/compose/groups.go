@@ -30,8 +30,8 @@ func (c *composer) groups(fromClass bool, class *api.NodePoolClass) []*mr.NodeGr
 			groups = append(groups, c.outgoing(other, g.Spec.ForProvider.GroupShape, g.Spec.ForProvider.Scaling.Max))
 		}
 	}
-	for _, g := range c.observed.reported().NodeGroups {
-		if c.observed.unclaimed(g.Name) && g.Name != name && c.observed.group(g.Name) == nil {
+	for _, g := range c.observed.strays() {
+		if g.Name != name {
 			groups = append(groups, c.outgoing(g.Name, g.GroupShape, g.Max))
 		}
 	}
@@ -76,6 +76,11 @@ func (r Resources) unclaimed(name string) bool {
 	})
 }
 
+// strays returns the pool's groups in EKS that are yet to get a resource.
+func (r Resources) strays() []mr.GroupSummary {
+	return slices.DeleteFunc(slices.Clone(r.reported().NodeGroups), func(g mr.GroupSummary) bool { return !r.unclaimed(g.Name) || r.group(g.Name) != nil })
+}
+
 // outgoing returns a group that stays as it is, but for size edits. A lower max is
 // not one of them if it counts other instances: five large nodes are no reason to
 // cut forty small ones to five.
@@ -111,10 +116,9 @@ func (r Resources) disposable(m mr.Resource) bool {
 }
 
 func (c *composer) group(name string, shape mr.GroupShape, target *mr.Target) *mr.NodeGroup {
-	identity := c.pool.Identity
 	g := &mr.NodeGroup{
 		TypeMeta:   managedType(mr.NodeGroupKind),
-		ObjectMeta: c.metadata(identity.Name+"-"+strings.TrimPrefix(name, identity.GroupPrefix()), name),
+		ObjectMeta: c.metadata(groupResourceName(c.pool.Identity, name), name),
 		Spec:       mr.NodeGroupSpec{ForProvider: mr.NodeGroupParameters{GroupShape: shape, Scaling: c.pool.Scaling, Drain: c.pool.Drain, Target: target}},
 	}
 	if target != nil {
@@ -122,4 +126,8 @@ func (c *composer) group(name string, shape mr.GroupShape, target *mr.Target) *m
 	}
 	g.Spec.ResourceSpec = c.spec(c.observed.disposable(g))
 	return g
+}
+
+func groupResourceName(identity naming.Identity, group string) string {
+	return identity.Name + "-" + strings.TrimPrefix(group, identity.GroupPrefix())
 }

@@ -9,6 +9,7 @@ import (
 
 	mr "github.com/crossplane-contrib/nodepool/apis/managed/v1alpha1"
 	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
+	"github.com/crossplane-contrib/nodepool/internal/naming"
 	"github.com/crossplane-contrib/nodepool/internal/pool"
 	"github.com/crossplane-contrib/nodepool/internal/rollout"
 )
@@ -62,6 +63,12 @@ func held(req Request, shut bool, back *pool.Resolved) Resources {
 	if back != nil {
 		shut = !retarget(r.Groups, back, req.Observed)
 	}
+	if wanted := find(r.Groups, hasTarget); wanted != nil && shut {
+		// Another control plane may have made the group that serves, and the brakes reach only one that has a resource.
+		for _, stray := range req.Observed.strays() {
+			r.Groups = append(r.Groups, beside(wanted, stray, r.Template))
+		}
+	}
 	for _, g := range r.Groups {
 		spec := &g.Spec.ForProvider
 		spec.Scaling.Min, spec.Scaling.Max = max(spec.Scaling.Min, brakes.Size.Min), max(spec.Scaling.Max, brakes.Size.Max)
@@ -82,6 +89,17 @@ func held(req Request, shut bool, back *pool.Resolved) Resources {
 		}
 	}
 	return r
+}
+
+// beside returns an outgoing group that has the last valid settings of the wanted one, and is not made smaller.
+func beside(wanted *mr.NodeGroup, stray mr.GroupSummary, template *mr.LaunchTemplate) *mr.NodeGroup {
+	g := wanted.DeepCopy()
+	g.Name, g.Spec.ResourceSpec = groupResourceName(naming.Of(template), stray.Name), template.Spec.ResourceSpec
+	meta.SetExternalName(g, stray.Name)
+	was := g.Spec.ForProvider
+	was.Scaling.Max = max(was.Scaling.Max, stray.Max)
+	g.Spec.ForProvider = mr.NodeGroupParameters{GroupShape: stray.GroupShape, Scaling: was.Scaling, Drain: was.Drain}
+	return g
 }
 
 // reverted returns a pool that only its class's policy refuses, if it asks for what

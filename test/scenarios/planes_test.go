@@ -72,6 +72,38 @@ func TestANewControlPlaneReplacesNoGroupThatLacksItsTerm(t *testing.T) {
 	})
 }
 
+func TestAnInvalidPoolKeepsAndGrowsAGroupThatTheLastControlPlaneMade(t *testing.T) {
+	playEach(t, map[string]int{"InMidReplacement": 2, "Replaced": 1}, func(s *scene, groups int) {
+		p := s.running(threeNodes)
+		allow := s.AWS.AddHook(awssim.Hook{Before: func(_ context.Context, call awssim.Call) error {
+			if call.Operation == "TagResource" || call.Operation == "CreateTags" {
+				return awssim.Throttled(call.Service)
+			}
+			return nil
+		}})
+		old := s.migrate()
+		s.polls(1)
+		p.invalidate(invalidations["BadField"])
+
+		old.Apply((&subject{s: s, name: p.name, patches: [][]string{{threeNodes, otherTypes}}}).manifest())
+		s.await("a successor", func() bool { return len(p.groups()) == 2 })
+		s.await("the replacement to get that far", func() bool { return len(p.groups()) == groups })
+		allow()
+		s.forget()
+
+		p.edit("size: {min: 4, initial: 4, max: 20}")
+		s.Run(time.Hour)
+		s.want("groups", groups, len(p.groups()))
+		for _, g := range p.groups() {
+			s.want("size", awssim.Size{Min: 4, Max: 20, Desired: 4}, g.Size)
+		}
+		s.wantNodesKept()
+
+		p.apply("zones: null", otherTypes)
+		s.want("further rolls and replacements", 0, len(s.starts()))
+	})
+}
+
 func TestANewControlPlaneThatMayNotTagStillReplacesAGroup(t *testing.T) {
 	play(t, func(s *scene) {
 		p := s.running()
