@@ -236,6 +236,8 @@ type attempts struct {
 	asked int
 	// undoable is true while the last has not been rolled back.
 	undoable bool
+	// successor is the group that last began to replace another.
+	successor *awssim.Group
 }
 
 func targetOf(g *awssim.Group, v awssim.Version, release string) string {

@@ -173,6 +173,10 @@ func (h *history) checkCreation(s awssim.Snapshot, g *awssim.Group) {
 	if len(others) == 0 {
 		return
 	}
+	if last := p.attempts.successor; last != nil && p.latest && last.Name == g.Name && last.KubernetesVersion != g.KubernetesVersion {
+		p.asked++ // For a group that has yet to be made, Latest is a release of the cluster's new version.
+	}
+	p.attempts.successor = g
 	h.checkAttempt(p, "a replacement by "+g.Name, targetOf(g, g.Template, g.Release))
 	h.checkStart(s, p, "a replacement by "+g.Name, false)
 	if old := others[0]; len(others) == 1 && old.KubernetesVersion == g.KubernetesVersion && old.Release != g.Release && !p.mayUpgrade {
