@@ -44,7 +44,7 @@ test-system: test-tools ## Run the tests in test/: simulator, control plane, rea
 	bash hack/test-system.sh
 
 bench: plane-tools ## Run the benchmarks beside their peers, and write bin/bench.json
-	@hack/tools.sh function-go-templating
+	@hack/tools.sh $(WORKLOAD_TOOLS) function-go-templating
 	go build -o bin/bench ./test/bench
 	exec bin/bench
 
