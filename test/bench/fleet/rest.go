@@ -9,6 +9,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/eks"
 
+	api "github.com/crossplane-contrib/nodepool/apis/v1alpha1"
 	"github.com/crossplane-contrib/nodepool/test/harness/awssim"
 	"github.com/crossplane-contrib/nodepool/test/harness/controlplane"
 )
@@ -28,8 +29,32 @@ type Rest struct {
 	Cores map[string]float64
 }
 
-// Rest lets one poll pass, and watches the settled pools for two more.
+// awaitClasses waits for the last write of a fleet's creation: a class tells its progress late.
+func (f *Fleet) awaitClasses(ctx context.Context) error {
+	f.options.Progress("Waiting until every class has counted its pools as settled")
+	return f.plane.Eventually(ctx, time.Minute+time.Duration(f.options.Pools)*time.Second, func(ctx context.Context) error {
+		var classes api.NodePoolClassList
+		if err := f.plane.Client.List(ctx, &classes); err != nil {
+			return err
+		}
+		settled := 0
+		for _, class := range classes.Items {
+			if counts := class.Status.Pools; counts != nil {
+				settled += int(counts.Settled)
+			}
+		}
+		if settled < f.options.Pools {
+			return fmt.Errorf("the classes count %d of %d pools as settled", settled, f.options.Pools)
+		}
+		return nil
+	})
+}
+
+// Rest lets one poll pass once all has settled, and watches the pools for two more.
 func (f *Fleet) Rest(ctx context.Context) (Rest, error) {
+	if err := f.awaitClasses(ctx); err != nil {
+		return Rest{}, err
+	}
 	// Jitter makes a poll up to a fifth longer.
 	mean, longest := f.options.Poll*11/10, f.options.Poll*12/10
 	f.options.Progress(fmt.Sprintf("Waiting for one poll, and watching %d more", polls))
