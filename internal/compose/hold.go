@@ -91,14 +91,14 @@ func held(req Request, shut bool, back *pool.Resolved) Resources {
 	return r
 }
 
-// beside returns an outgoing group that has the last valid settings of the wanted one, and is not made smaller.
+// beside returns an outgoing group that has the last valid settings of the wanted one, but no lower max than in EKS.
 func beside(wanted *mr.NodeGroup, stray mr.GroupSummary, template *mr.LaunchTemplate) *mr.NodeGroup {
 	g := wanted.DeepCopy()
 	g.Name, g.Spec.ResourceSpec = groupResourceName(naming.Of(template), stray.Name), template.Spec.ResourceSpec
 	meta.SetExternalName(g, stray.Name)
-	was := g.Spec.ForProvider
-	was.Scaling.Max = max(was.Scaling.Max, stray.Max)
-	g.Spec.ForProvider = mr.NodeGroupParameters{GroupShape: stray.GroupShape, Scaling: was.Scaling, Drain: was.Drain}
+	like := wanted.Spec.ForProvider
+	g.Spec.ForProvider = mr.NodeGroupParameters{GroupShape: stray.GroupShape, Scaling: like.Scaling, Drain: like.Drain}
+	g.Spec.ForProvider.Scaling.Max = max(like.Scaling.Max, stray.Max)
 	return g
 }
 
